@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.21)
+project(fastexec VERSION 0.1.0 LANGUAGES C ASM)
+
+include(CTest)
+option(FASTEXEC_BUILD_BENCH "Build fxbench" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+
+set(modules topology core/base core/sched core/future core/executor core/timer core/fiber forkjoin)
+set(public_dirs ${PROJECT_BINARY_DIR}/include)
+set(umbrella "")
+foreach(module IN LISTS modules)
+  file(GLOB found CONFIGURE_DEPENDS ${module}/*.c ${module}/*.S)
+  list(APPEND sources ${found})
+  list(APPEND public_dirs ${PROJECT_SOURCE_DIR}/${module}/include)
+  file(GLOB found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${module}/include
+       ${module}/include/fastexec/*.h)
+  foreach(header IN LISTS found)
+    string(APPEND umbrella "#include <${header}>\n")
+  endforeach()
+endforeach()
+configure_file(cmake/version.h.in include/fastexec/version.h)
+file(CONFIGURE OUTPUT include/fastexec/fastexec.h CONTENT "${umbrella}")
+
+add_library(fastexec_objects OBJECT ${sources})
+set_target_properties(fastexec_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(fastexec_objects PUBLIC ${public_dirs} ${PROJECT_SOURCE_DIR})
+target_compile_definitions(fastexec_objects PUBLIC _GNU_SOURCE)
+target_compile_options(fastexec_objects PRIVATE -Wall -Wextra -Wconversion -Werror
+                       -fno-semantic-interposition -ftls-model=initial-exec)
+target_link_libraries(fastexec_objects PUBLIC Threads::Threads PkgConfig::HWLOC m)
+
+add_library(fastexec SHARED)
+add_library(fastexec_static STATIC)
+target_link_libraries(fastexec PUBLIC fastexec_objects)
+target_link_libraries(fastexec_static PUBLIC fastexec_objects)
+target_link_options(fastexec PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
+if(FASTEXEC_BUILD_BENCH AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,23 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC fastexec_static PkgConfig::CMOCKA)
+
+# tests/<module>/<name>_test.c is the program <module>_<name>_test. A folder with a
+# CMakeLists.txt of its own builds itself.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(folder IN LISTS folders)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+    continue()
+  endif()
+  file(GLOB programs CONFIGURE_DEPENDS ${folder}/*_test.c)
+  foreach(program IN LISTS programs)
+    get_filename_component(name ${program} NAME_WE)
+    add_executable(${folder}_${name} ${program})
+    target_link_libraries(${folder}_${name} PRIVATE test_support)
+    add_test(NAME ${folder}_${name} COMMAND ${folder}_${name})
+    set_tests_properties(${folder}_${name} PROPERTIES TIMEOUT 120)
+  endforeach()
+endforeach()

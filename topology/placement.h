@@ -1,0 +1,31 @@
+/* Where a pool's workers run and whom they steal from, as plain arrays. */
+#ifndef FX_TOPOLOGY_PLACEMENT_H
+#define FX_TOPOLOGY_PLACEMENT_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct fx_placement fx_placement;
+
+/* Plans for a pool of `workers` threads, from the CPUs the calling thread may use (or, on a pinned
+ * worker, those it was pinned from). `pinning` is FX_PIN_* or a CPU list; NULL is FX_PIN_NONE.
+ * Returns 0, -ENOMEM, or -EINVAL with the cause written to `why`. */
+int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers, char *why,
+                         size_t why_size);
+void fx__placement_destroy(fx_placement *placement);
+
+/* Makes `attr` start worker `index` on its CPU, or on the pool's whole mask if the pool is not
+ * pinned. Any index is valid: those past the plan wrap around. Returns 0 or -errno. */
+int fx__placement_bind(const fx_placement *placement, unsigned index, pthread_attr_t *attr);
+
+/* Called first by each worker, so that pools it makes see the mask it was pinned from. The
+ * placement outlives the thread. */
+void fx__placement_enter(const fx_placement *placement);
+
+/* The `step`th nearest of the other workers to `thief`, among workers 0 to `count` - 1. Steps 0 to
+ * `count` - 2 name each of them once. `count` may differ from the number planned for. */
+unsigned fx__placement_victim(const fx_placement *placement, unsigned thief, unsigned step,
+                              unsigned count);
+
+#endif
