@@ -3,20 +3,20 @@
 #define FX_TOPOLOGY_PLACEMENT_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct fx_placement fx_placement;
 
 /* Plans for a pool of `workers` threads, from the CPUs the calling thread may use (or, on a pinned
  * worker, those it was pinned from). `pinning` is FX_PIN_* or a CPU list; NULL is FX_PIN_NONE.
- * Returns 0, -ENOMEM, or -EINVAL with the cause written to `why`. */
+ * Returns 0 or -errno; for -EINVAL the cause is written to `why`. */
 int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers, char *why,
                          size_t why_size);
 void fx__placement_destroy(fx_placement *placement);
 
 /* Makes `attr` start worker `index` on its CPU, or on the pool's whole mask if the pool is not
- * pinned. Any index is valid: those past the plan wrap around. Returns 0 or -errno. */
+ * pinned. Any index is valid: those past the plan wrap around. Call it on the thread that will
+ * create the worker. Returns 0 or -errno. */
 int fx__placement_bind(const fx_placement *placement, unsigned index, pthread_attr_t *attr);
 
 /* Called first by each worker, so that pools it makes see the mask it was pinned from. The
@@ -24,7 +24,8 @@ int fx__placement_bind(const fx_placement *placement, unsigned index, pthread_at
 void fx__placement_enter(const fx_placement *placement);
 
 /* The `step`th nearest of the other workers to `thief`, among workers 0 to `count` - 1. Steps 0 to
- * `count` - 2 name each of them once. `count` may differ from the number planned for. */
+ * `count` - 2 name each of them once. `count` may differ from the number planned for, which makes
+ * the order of nearness approximate. */
 unsigned fx__placement_victim(const fx_placement *placement, unsigned thief, unsigned step,
                               unsigned count);
 
