@@ -1,0 +1,20 @@
+/* A statistic that one thread writes and any may read. */
+#ifndef FX_BASE_COUNTER_H
+#define FX_BASE_COUNTER_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef _Atomic(uint64_t) fx_counter;
+
+static inline uint64_t fx__counted(fx_counter *counter) {
+    /* Relaxed: pairs with fx__count(), and nothing else is read on the strength of it. */
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+static inline void fx__count(fx_counter *counter) {
+    /* Relaxed: pairs with fx__counted(); the only writer needs no locked instruction. */
+    atomic_store_explicit(counter, fx__counted(counter) + 1, memory_order_relaxed);
+}
+
+#endif

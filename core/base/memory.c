@@ -1,0 +1,27 @@
+#include "core/base/memory.h"
+
+#include "core/base/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+void *fx__alloc_lines(size_t size) {
+    size_t whole = (size + FX_CACHE_LINE - 1) / FX_CACHE_LINE * FX_CACHE_LINE;
+    void *memory = aligned_alloc(FX_CACHE_LINE, whole);
+    return memory ? memset(memory, 0, whole) : NULL;
+}
+
+void *fx__map(size_t size) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void fx__unmap(void *pages, size_t size) {
+    munmap(pages, size);
+}
+
+void fx__discard(void *pages, size_t size) {
+    madvise(pages, size, MADV_DONTNEED);
+}

@@ -1,0 +1,22 @@
+/* A short spin before sleeping, which gives itself up while it is not paying. */
+#ifndef FX_BASE_SPIN_H
+#define FX_BASE_SPIN_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One thread's recent luck. Zero to start. */
+typedef struct {
+    uint16_t skip;  /* spins to forgo before trying again */
+    uint8_t misses; /* spins in a row that came to nothing */
+    bool crowded;   /* the last yield ran another thread, so pausing would only delay it */
+} fx_spin;
+
+/* The longest spin, in nanoseconds. Tests set it to 0 to exercise parking. */
+extern _Atomic(int64_t) fx__spin_limit;
+
+/* Polls ready(arg) for a short while, not past the deadline. Returns whether it became true. */
+bool fx__spin_until(fx_spin *spin, bool (*ready)(void *), void *arg, int64_t deadline);
+
+#endif

@@ -1,0 +1,60 @@
+#include "core/base/wait_queue.h"
+
+static fx_wait_node *oldest(fx_wait_queue *queue) {
+    /* Relaxed: the caller's lock pairs with that of the last writer. */
+    return atomic_load_explicit(&queue->oldest, memory_order_relaxed);
+}
+
+static void detach(fx_wait_queue *queue, fx_wait_node *node) {
+    if (oldest(queue) == node)
+        atomic_store(&queue->oldest, node->next == node ? (fx_wait_node *)NULL : node->next);
+    node->previous->next = node->next;
+    node->next->previous = node->previous;
+    node->next = NULL;
+}
+
+void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node) {
+    fx__lock(&queue->lock);
+    fx_wait_node *first = oldest(queue);
+    if (first) {
+        node->next = first;
+        node->previous = first->previous;
+        first->previous->next = node;
+        first->previous = node;
+    } else {
+        node->next = node->previous = node;
+        atomic_store(&queue->oldest, node);
+    }
+    fx__unlock(&queue->lock);
+}
+
+bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node) {
+    fx__lock(&queue->lock);
+    bool present = node->next != NULL;
+    if (present)
+        detach(queue, node);
+    fx__unlock(&queue->lock);
+    return present;
+}
+
+void fx__wake_and_unlock(fx_wait_queue *queue, size_t count) {
+    fx_resume owed = {NULL, NULL};
+    for (fx_wait_node *node; count > 0 && (node = oldest(queue)); count--) {
+        fx__resume(owed);
+        detach(queue, node);
+        owed = fx__notify(node->parker);
+    }
+    /* The last, and usually only, sleeper wakes to find the lock free. */
+    fx__unlock(&queue->lock);
+    fx__resume(owed);
+}
+
+void fx__wake_one(fx_wait_queue *queue) {
+    fx__lock(&queue->lock);
+    fx__wake_and_unlock(queue, 1);
+}
+
+void fx__wake_all(fx_wait_queue *queue) {
+    fx__lock(&queue->lock);
+    fx__wake_and_unlock(queue, SIZE_MAX);
+}

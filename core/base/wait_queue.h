@@ -1,0 +1,37 @@
+/* Parkers waiting for one thing, oldest first. Zero is empty. */
+#ifndef FX_BASE_WAIT_QUEUE_H
+#define FX_BASE_WAIT_QUEUE_H
+
+#include "core/base/lock.h"
+#include "core/base/parker.h"
+
+/* Lives on the waiter's stack. */
+typedef struct fx_wait_node {
+    struct fx_wait_node *next, *previous; /* a ring; next is NULL once a waker has removed it */
+    fx_parker *parker;
+} fx_wait_node;
+
+typedef struct {
+    fx_lock lock;
+    _Atomic(fx_wait_node *) oldest; /* written under the lock */
+} fx_wait_queue;
+
+void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node);
+
+/* Returns false if a waker had already removed the node. */
+bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node);
+
+/* A waker that changed the condition with a seq_cst write may skip the wake if this is false: a
+ * waiter adds itself before it tests the condition. */
+static inline bool fx__has_waiters(fx_wait_queue *queue) {
+    return atomic_load(&queue->oldest) != NULL;
+}
+
+/* Wakes up to `count` waiters and drops the queue's lock, which the caller holds. Changing the
+ * condition under that lock lets a waiter free the queue: it need only take the lock first. */
+void fx__wake_and_unlock(fx_wait_queue *queue, size_t count);
+
+void fx__wake_one(fx_wait_queue *queue);
+void fx__wake_all(fx_wait_queue *queue);
+
+#endif

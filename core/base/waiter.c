@@ -1,0 +1,89 @@
+#include "core/base/waiter.h"
+
+#include "core/base/clock.h"
+
+#include <errno.h>
+
+enum {
+    KEEP_WAITING = 1
+};
+
+_Thread_local fx_waiter *fx__current;
+
+fx_waiter *fx__adopt_thread(void) {
+    static _Thread_local fx_waiter own;
+    fx__current = &own;
+    return &own;
+}
+
+void fx__raise(fx_signal *signal) {
+    atomic_fetch_or(&signal->word, FX_INTERRUPT);
+    fx__wake_all(&signal->queue);
+}
+
+bool fx_interrupted(void) {
+    fx_waiter *self = fx__current;
+    return self && (fx__raised(self->task) || fx__raised(self->stop));
+}
+
+static int outcome(const fx_wait *wait) {
+    if (wait->ready && wait->ready(wait->arg))
+        return 0;
+    if (wait->interruptible && fx_interrupted())
+        return -EINTR;
+    return fx__expired(wait->deadline) ? -ETIMEDOUT : KEEP_WAITING;
+}
+
+static int park_alone(const fx_wait *wait, fx_parker *parker) {
+    /* An interrupt may have come before we joined its queue. */
+    if (!(wait->interruptible && fx_interrupted()))
+        fx__park(parker, wait->deadline);
+    return outcome(wait);
+}
+
+static int park_in_queue(const fx_wait *wait, fx_parker *parker) {
+    fx_wait_node node = {.parker = parker};
+    fx__wait_queue_add(wait->queue, &node);
+    int result = outcome(wait);
+    if (result == KEEP_WAITING)
+        fx__park(parker, wait->deadline);
+    bool chosen = !fx__wait_queue_remove(wait->queue, &node);
+    if (result == KEEP_WAITING)
+        return outcome(wait);
+    /* We decided before that wake, so what it announces may still be there for someone else. */
+    if (chosen && fx__has_waiters(wait->queue))
+        fx__wake_one(wait->queue);
+    return result;
+}
+
+int fx__wait(const fx_wait *wait) {
+    int result = outcome(wait);
+    if (result != KEEP_WAITING)
+        return result;
+
+    fx_waiter *self = fx__waiter();
+    fx_parker *parker = wait->parker ? wait->parker : &self->parker;
+    fx_signal *signals[] = {self->task, self->stop};
+    fx_wait_node nodes[] = {{.parker = parker}, {.parker = parker}};
+    size_t count = wait->interruptible ? 2 : 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (signals[i])
+            fx__wait_queue_add(&signals[i]->queue, &nodes[i]);
+    while (result == KEEP_WAITING)
+        result = wait->queue ? park_in_queue(wait, parker) : park_alone(wait, parker);
+    for (size_t i = 0; i < count; i++)
+        if (signals[i])
+            fx__wait_queue_remove(&signals[i]->queue, &nodes[i]);
+    return result;
+}
+
+bool fx__wait_briefly(bool (*ready)(void *), void *arg, int64_t deadline) {
+    fx_waiter *self = fx__waiter();
+    return !self->parker.ops && fx__spin_until(&self->spin, ready, arg, deadline);
+}
+
+int fx_sleep(int64_t duration) {
+    int result = fx__wait(&(fx_wait){.deadline = fx__deadline(duration), .interruptible = true});
+    return result == -ETIMEDOUT ? 0 : result;
+}

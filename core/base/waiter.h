@@ -1,0 +1,70 @@
+/* The one way to wait. Every thread and every fiber has a waiter; futures, sleep, semaphores and
+ * the rest are written on fx__wait(), and so work on both. */
+#ifndef FX_BASE_WAITER_H
+#define FX_BASE_WAITER_H
+
+#include "core/base/spin.h"
+#include "core/base/wait_queue.h"
+
+#include <fastexec/interrupt.h>
+
+/* Something that can interrupt a task. Only FX_INTERRUPT means anything here; the other bits of
+ * the word are its owner's. Whoever sets the bit then wakes all of the queue. */
+typedef struct {
+    _Atomic(uint64_t) word;
+    fx_wait_queue queue;
+} fx_signal;
+
+enum {
+    FX_INTERRUPT = 1
+};
+
+/* Only `parker` is touched by other threads. The slots let higher layers keep what would be
+ * thread-local if fibers did not share threads. */
+typedef struct {
+    fx_parker parker;
+    fx_spin spin;
+    fx_signal *task; /* raised by a cancel of the running task; NULL if it has no future */
+    fx_signal *stop; /* raised by shutdown-now; NULL outside an executor */
+
+    struct fx_future_owner *owner; /* the executor that this thread or fiber works for */
+    struct fx_runner *runner;      /* its worker or carrier there */
+    void *forkjoin;                /* the fork-join call in progress */
+    struct fx_listener *deferred;  /* listeners put off to bound the stack */
+    unsigned depth;                /* listeners and borrowed tasks nested on this stack */
+} fx_waiter;
+
+/* A worker's or the running fiber's waiter; NULL on other threads until they need one. */
+extern _Thread_local fx_waiter *fx__current;
+
+fx_waiter *fx__adopt_thread(void);
+
+static inline fx_waiter *fx__waiter(void) {
+    return fx__current ? fx__current : fx__adopt_thread();
+}
+
+static inline bool fx__raised(fx_signal *signal) {
+    return signal && (atomic_load(&signal->word) & FX_INTERRUPT);
+}
+
+void fx__raise(fx_signal *signal);
+
+typedef struct {
+    /* Tested with seq_cst reads. It may take what it waits for: once true it is not called again.
+     * NULL is never true. */
+    bool (*ready)(void *arg);
+    void *arg;
+    fx_wait_queue *queue; /* woken when ready may have changed; NULL if the parker is woken */
+    int64_t deadline;
+    bool interruptible;
+    fx_parker *parker; /* NULL for the caller's own */
+} fx_wait;
+
+/* Returns 0 once ready, else -EINTR, else -ETIMEDOUT. A fx__wake_one() that reaches a waiter as it
+ * leaves is passed on to the next. */
+int fx__wait(const fx_wait *wait);
+
+/* Spins for a condition that is worth trying before fx__wait(). A fiber never spins. */
+bool fx__wait_briefly(bool (*ready)(void *), void *arg, int64_t deadline);
+
+#endif

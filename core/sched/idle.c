@@ -1,0 +1,88 @@
+#include "core/sched/idle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    WORD_BITS = 64
+};
+
+int fx__idle_init(fx_idle *idle, unsigned capacity, bool (*has_work)(void *), void *pool) {
+    idle->has_work = has_work;
+    idle->pool = pool;
+    idle->asleep = (_Atomic(uint64_t) *)calloc(capacity / WORD_BITS + 1, sizeof *idle->asleep);
+    idle->parkers = (_Atomic(fx_parker *) *)calloc(capacity + 1, sizeof *idle->parkers);
+    return idle->asleep && idle->parkers ? 0 : -ENOMEM;
+}
+
+void fx__idle_destroy(fx_idle *idle) {
+    free(idle->asleep);
+    free(idle->parkers);
+}
+
+void fx__idle_seat(fx_idle *idle, unsigned index, fx_parker *parker) {
+    atomic_store(&idle->parkers[index], parker);
+    unsigned seats = atomic_load(&idle->seats);
+    while (seats <= index && !atomic_compare_exchange_weak(&idle->seats, &seats, index + 1))
+        continue;
+}
+
+/* Makes a sleeper a searcher. Of the sleeper itself and any wakers, one succeeds. */
+static bool rouse(fx_idle *idle, unsigned index) {
+    uint64_t bit = UINT64_C(1) << (index % WORD_BITS);
+    _Atomic(uint64_t) *word = &idle->asleep[index / WORD_BITS];
+    if (!(atomic_load(word) & bit) || !(atomic_fetch_and(word, ~bit) & bit))
+        return false;
+    atomic_fetch_add(&idle->counts, FX_SEARCHER - FX_SLEEPER);
+    return true;
+}
+
+bool fx__idle_wake_one(fx_idle *idle) {
+    unsigned seats = atomic_load(&idle->seats);
+    for (unsigned base = 0; base < seats; base += WORD_BITS) {
+        for (uint64_t bits; (bits = atomic_load(&idle->asleep[base / WORD_BITS])) != 0;) {
+            unsigned index = base + (unsigned)__builtin_ctzll(bits);
+            if (!rouse(idle, index))
+                continue;
+            atomic_fetch_add(&idle->wakes, 1);
+            fx__unpark(atomic_load(&idle->parkers[index]));
+            return true;
+        }
+    }
+    return false;
+}
+
+void fx__idle_wake_all(fx_idle *idle) {
+    unsigned seats = atomic_load(&idle->seats);
+    for (unsigned index = 0; index < seats; index++) {
+        fx_parker *parker = atomic_load(&idle->parkers[index]);
+        if (parker)
+            fx__unpark(parker);
+    }
+}
+
+void fx__idle_insist(fx_idle *idle) {
+    if (fx__idle_wake_one(idle))
+        return;
+    /* Every sleeper has been chosen already, so finish whichever wakes are half done. */
+    unsigned seats = atomic_load(&idle->seats);
+    for (unsigned index = 0; index < seats; index++) {
+        fx_parker *parker = atomic_load(&idle->parkers[index]);
+        if (parker && atomic_load(&parker->state) != FX_AWAKE) {
+            fx_resume again = {parker, parker->ops};
+            fx__notify(parker);
+            fx__resume(again);
+        }
+    }
+}
+
+bool fx__idle_sleep(fx_idle *idle, unsigned index, int64_t deadline) {
+    atomic_fetch_add(&idle->counts, FX_SLEEPER - FX_SEARCHER);
+    atomic_fetch_or(&idle->asleep[index / WORD_BITS], UINT64_C(1) << (index % WORD_BITS));
+    /* Pairs with fx__idle_notify(): either the producer sees our bit, or we see its work. */
+    bool parks = !idle->has_work(idle->pool);
+    if (parks)
+        fx__park(atomic_load(&idle->parkers[index]), deadline);
+    rouse(idle, index);
+    return parks;
+}
