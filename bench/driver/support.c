@@ -1,0 +1,50 @@
+/* Time, memory and failure, for contenders and the harness alike. */
+#include "bench/driver/driver.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    SECOND = 1000000000,
+    CACHE_LINE = 64
+};
+
+int64_t bench_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * SECOND + now.tv_nsec;
+}
+
+void bench_spin(int64_t duration) {
+    int64_t deadline = bench_now() + duration;
+    while (bench_now() < deadline) {
+    }
+}
+
+void bench_sleep_until(int64_t deadline) {
+    struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
+    }
+}
+
+void *bench_alloc(size_t count, size_t size) {
+    size_t bytes;
+    void *memory;
+    if (__builtin_mul_overflow(count, size, &bytes) || posix_memalign(&memory, CACHE_LINE, bytes))
+        bench_fail("no memory for %zu items of %zu bytes", count, size);
+    return memset(memory, 0, bytes);
+}
+
+void bench_fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    _Exit(1);
+}

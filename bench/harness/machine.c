@@ -1,0 +1,57 @@
+#include "bench/harness/machine.h"
+
+#include "bench/driver/driver.h"
+
+#include <hwloc.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+label proc_field(const char *path, const char *key) {
+    label value = {""};
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return value;
+    for (char line[256]; !value.text[0] && fgets(line, sizeof line, file);) {
+        if (strncmp(line, key, strlen(key)) != 0)
+            continue;
+        const char *text = line + strlen(key);
+        text += strspn(text, " \t:");
+        value = label_of("%.*s", (int)strcspn(text, "\n"), text);
+    }
+    fclose(file);
+    return value;
+}
+
+static json_t *describe_topology(void) {
+    static const struct {
+        const char *name;
+        hwloc_obj_type_t type;
+    } levels[] = {{"packages", HWLOC_OBJ_PACKAGE},
+                  {"numa_nodes", HWLOC_OBJ_NUMANODE},
+                  {"l3_caches", HWLOC_OBJ_L3CACHE},
+                  {"cores", HWLOC_OBJ_CORE},
+                  {"cpus", HWLOC_OBJ_PU}};
+    hwloc_topology_t topology;
+    BENCH_REQUIRE(hwloc_topology_init(&topology) == 0);
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING |
+                                           HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
+                                           HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
+    BENCH_REQUIRE(hwloc_topology_load(topology) == 0);
+    json_t *counts = json_object();
+    for (size_t i = 0; i < sizeof levels / sizeof *levels; i++)
+        json_object_set_new(counts, levels[i].name,
+                            json_integer(hwloc_get_nbobjs_by_type(topology, levels[i].type)));
+    hwloc_topology_destroy(topology);
+    return counts;
+}
+
+json_t *machine_describe(void) {
+    struct utsname system;
+    BENCH_REQUIRE(uname(&system) == 0);
+    label model = proc_field("/proc/cpuinfo", "model name");
+    return json_pack("{ss ss so ss ss ss ss}", "processor",
+                     model.text[0] ? model.text : system.machine, "architecture", system.machine,
+                     "topology", describe_topology(), "kernel", system.release, "compiler",
+                     FXBENCH_COMPILER, "flags", FXBENCH_FLAGS, "fastexec", FXBENCH_VERSION);
+}

@@ -1,0 +1,13 @@
+/* Where and with what the figures were measured. */
+#ifndef BENCH_HARNESS_MACHINE_H
+#define BENCH_HARNESS_MACHINE_H
+
+#include "bench/harness/text.h"
+
+/* A new object: processor, topology, kernel, compiler and library version. */
+json_t *machine_describe(void);
+
+/* The value on the first "key: value" line of a file in /proc, or "". */
+label proc_field(const char *path, const char *key);
+
+#endif
