@@ -1,14 +1,23 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# Every test sees the internal headers. cmocka passes each a state that few of them want.
+link_libraries(fastexec_internal)
+add_compile_options(-Wno-unused-parameter)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC fastexec_static PkgConfig::CMOCKA)
 
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+if(NOT FASTEXEC_TOOL_TESTS)
+  list(REMOVE_ITEM folders docs fuzz jdk model package)
+endif()
+
 # tests/<module>/<name>_test.c is the program <module>_<name>_test. A folder with a
 # CMakeLists.txt of its own builds itself.
-file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(folder IN LISTS folders)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+  file(GLOB own_build CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+  if(own_build)
     add_subdirectory(${folder})
     continue()
   endif()

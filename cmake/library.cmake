@@ -1,0 +1,55 @@
+# One set of objects, linked as fastexec (shared) and fastexec_static.
+
+# In the order that includes may point: each module sees only those before it.
+set(modules topology core/base core/sched core/future core/executor core/timer core/fiber forkjoin)
+
+set(library_sources "")
+set(public_dirs ${PROJECT_BINARY_DIR}/include)
+set(public_includes "")
+foreach(module IN LISTS modules)
+  file(GLOB found CONFIGURE_DEPENDS ${module}/*.c ${module}/*.S)
+  list(APPEND library_sources ${found})
+  file(GLOB found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${module}/include
+       ${module}/include/fastexec/*.h)
+  if(found)
+    list(APPEND public_dirs ${PROJECT_SOURCE_DIR}/${module}/include)
+  endif()
+  foreach(header IN LISTS found)
+    string(APPEND public_includes "#include <${header}>\n")
+  endforeach()
+endforeach()
+configure_file(cmake/version.h.in include/fastexec/version.h)
+configure_file(cmake/fastexec.h.in include/fastexec/fastexec.h)
+
+# What our own code compiles with, and users' code must not see. Only ck's headers are used, and
+# not the flags in ck.pc, which name the architecture that ck was built on.
+add_library(fastexec_internal INTERFACE)
+target_include_directories(fastexec_internal INTERFACE ${PROJECT_SOURCE_DIR} ${public_dirs})
+target_include_directories(fastexec_internal SYSTEM INTERFACE ${FASTEXEC_CK_INCLUDE_DIRS})
+target_compile_definitions(fastexec_internal INTERFACE _GNU_SOURCE)
+
+set(library_dependencies Threads::Threads PkgConfig::FASTEXEC_HWLOC m)
+
+add_library(fastexec_objects OBJECT ${library_sources})
+set_target_properties(fastexec_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      C_VISIBILITY_PRESET hidden)
+target_compile_options(fastexec_objects PRIVATE -Wconversion -fno-semantic-interposition
+                       -ftls-model=initial-exec)
+target_link_libraries(fastexec_objects PRIVATE fastexec_internal ${library_dependencies})
+
+add_library(fastexec SHARED $<TARGET_OBJECTS:fastexec_objects>)
+add_library(fastexec_static STATIC $<TARGET_OBJECTS:fastexec_objects>)
+foreach(library fastexec fastexec_static)
+  add_library(fastexec::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME fastexec)
+  target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${public_dirs}>"
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${library_dependencies})
+endforeach()
+
+# nodelete: thread-exit destructors and the shared pool's workers may outlive a dlclose.
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/fastexec.map)
+target_link_options(fastexec PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions
+                    LINKER:--version-script=${version_script})
+set_target_properties(fastexec PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})

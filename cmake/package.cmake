@@ -1,0 +1,31 @@
+# CPack: libfastexec0 and libfastexec-dev as .deb files, and a source archive.
+set(CPACK_PACKAGE_NAME libfastexec)
+set(CPACK_PACKAGE_CONTACT "The libfastexec project")
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_ENABLE_COMPONENT_DEPENDS ON)
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The shared library.")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME libfastexec${PROJECT_VERSION_MAJOR})
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_DEV_DESCRIPTION "The headers and the static library.")
+set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
+# hwloc.pc asks for libudev in a static link, but libhwloc-dev does not bring it.
+set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "libhwloc-dev, libudev-dev, pkg-config")
+set(CPACK_COMPONENT_DEV_DEPENDS runtime)
+
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_PACKAGE_FILE_NAME libfastexec-${PROJECT_VERSION})
+set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" /__pycache__/)
+foreach(dir ${PROJECT_SOURCE_DIR}/build ${PROJECT_BINARY_DIR})
+  string(REGEX REPLACE "[][+.*?()^$|]" "\\\\\\0" pattern ${dir})
+  list(APPEND CPACK_SOURCE_IGNORE_FILES "^${pattern}(/|$)")
+endforeach()
+
+include(CPack)
