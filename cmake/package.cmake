@@ -16,8 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The headers and the static library.")
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
-# hwloc.pc asks for libudev in a static link, but libhwloc-dev does not bring it.
-set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "libhwloc-dev, libudev-dev, pkg-config")
+set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "libhwloc-dev, pkg-config")
 set(CPACK_COMPONENT_DEV_DEPENDS runtime)
 
 set(CPACK_SOURCE_GENERATOR TGZ)
