@@ -22,6 +22,6 @@ void fx__unmap(void *pages, size_t size) {
     munmap(pages, size);
 }
 
-void fx__discard(void *pages, size_t size) {
-    madvise(pages, size, MADV_DONTNEED);
+bool fx__discard(void *pages, size_t size) {
+    return madvise(pages, size, MADV_DONTNEED) == 0;
 }

@@ -2,6 +2,7 @@
 #ifndef FX_BASE_MEMORY_H
 #define FX_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Aligned to a cache line. Give it to free(). */
@@ -11,7 +12,7 @@ void *fx__alloc_lines(size_t size);
 void *fx__map(size_t size);
 void fx__unmap(void *pages, size_t size);
 
-/* Gives the pages' memory back. They stay readable, but their content is lost. */
-void fx__discard(void *pages, size_t size);
+/* Gives the pages' memory back, so that they read as zeros. False if they are locked in. */
+bool fx__discard(void *pages, size_t size);
 
 #endif

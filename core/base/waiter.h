@@ -31,7 +31,8 @@ typedef struct {
     struct fx_runner *runner;      /* its worker or carrier there */
     void *forkjoin;                /* the fork-join call in progress */
     struct fx_listener *deferred;  /* listeners put off to bound the stack */
-    unsigned depth;                /* listeners and borrowed tasks nested on this stack */
+    unsigned listening;            /* listeners nested on this stack */
+    unsigned borrowing;            /* tasks nested on it, each run by a get on its own future */
 } fx_waiter;
 
 /* A worker's or the running fiber's waiter; NULL on other threads until they need one. */

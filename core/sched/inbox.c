@@ -1,0 +1,211 @@
+#include "core/sched/inbox.h"
+
+#include <errno.h>
+
+int fx__inbox_init(fx_inbox *inbox, uint64_t capacity, uint64_t least_size, const fx_inbox_ops *ops,
+                   void *user) {
+    inbox->capacity = capacity;
+    inbox->least_size = least_size;
+    inbox->ops = ops;
+    inbox->user = user;
+    fx_ring *ring = fx__ring_get(&inbox->rings, NULL, least_size);
+    atomic_init(&inbox->stride, FX_INBOX_STRIDE);
+    atomic_init(&inbox->ring, ring);
+    return ring ? 0 : -ENOMEM;
+}
+
+void fx__inbox_destroy(fx_inbox *inbox) {
+    fx__ring_free_all(inbox->rings);
+}
+
+/* The tickets [head, tail) of a paused inbox. */
+typedef struct {
+    fx_ring *ring;
+    uint64_t head, tail;
+} span;
+
+/* Counts the jobs that may need a slot, and says whether any of them is unwritten. */
+static uint64_t count_live(fx_inbox *inbox, span old, bool *unwritten) {
+    uint64_t live = 0;
+    for (uint64_t ticket = old.head; ticket < old.tail; ticket++) {
+        fx_job job;
+        bool written = fx__ring_read(old.ring, ticket, &job);
+        *unwritten |= !written;
+        live += !written || !inbox->ops->is_dead(inbox->user, job);
+    }
+    return live;
+}
+
+/* Copies the live jobs, in order, to the tickets just below `end`. Returns the first of those. */
+static uint64_t move_live(fx_inbox *inbox, span old, fx_ring *ring, uint64_t end) {
+    for (uint64_t ticket = old.tail; ticket-- > old.head;) {
+        fx_job job;
+        if (!fx__ring_read(old.ring, ticket, &job)) {
+            fx__ring_add_hole(old.ring, ticket);
+            atomic_fetch_add(&inbox->voided, 1);
+        } else if (inbox->ops->is_dead(inbox->user, job)) {
+            inbox->ops->bury(inbox->user, job);
+        } else {
+            fx__ring_write(ring, --end, job);
+        }
+    }
+    return end;
+}
+
+static uint64_t size_for(fx_inbox *inbox, uint64_t live) {
+    uint64_t size = inbox->least_size;
+    while (size < 2 * live)
+        size *= 2;
+    return size;
+}
+
+/* Under the lock. Returns false, having changed nothing, if there is no memory. */
+static bool rebuild(fx_inbox *inbox) {
+    span old;
+    old.ring = atomic_load(&inbox->ring);
+    old.tail = atomic_fetch_or(&inbox->tail, FX_INBOX_PAUSED) & FX_TICKET_MASK;
+    old.head = atomic_fetch_or(&inbox->head, FX_INBOX_PAUSED);
+
+    bool unwritten = false;
+    uint64_t size = size_for(inbox, count_live(inbox, old, &unwritten));
+    fx_ring *ring = fx__ring_get(&inbox->rings, old.ring, size);
+    if (!ring) {
+        atomic_fetch_sub(&inbox->tail, FX_INBOX_PAUSED);
+        atomic_store(&inbox->head, old.head);
+        return false;
+    }
+    atomic_store(&inbox->ring, ring);
+    if (unwritten)
+        fx__heavy_fence(); /* pairs with the light fence in fx__inbox_fill() */
+
+    /* One ticket goes unused, so that both ends move and every stale exchange fails. */
+    ring->first = move_live(inbox, old, ring, old.tail + 1);
+    atomic_fetch_add(&inbox->voided, 1);
+    /* The tail first, or the inbox could look empty in between. */
+    atomic_fetch_sub(&inbox->tail, FX_INBOX_PAUSED - 1);
+    atomic_store(&inbox->head, ring->first);
+    fx__ring_rest(old.ring);
+    return true;
+}
+
+static void await_rebuild(fx_inbox *inbox) {
+    fx__lock(&inbox->lock);
+    fx__unlock(&inbox->lock);
+}
+
+bool fx__inbox_left_behind(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
+    fx__lock(&inbox->lock);
+    bool left = fx__ring_fill_hole(ring, ticket);
+    fx__unlock(&inbox->lock);
+    return left;
+}
+
+static bool grow(fx_inbox *inbox) {
+    fx__lock(&inbox->lock);
+    uint64_t tail = fx__inbox_tail(inbox);
+    bool has_room = tail < fx__inbox_head(inbox) + atomic_load(&inbox->ring)->size;
+    has_room = has_room || rebuild(inbox);
+    fx__unlock(&inbox->lock);
+    return has_room;
+}
+
+void fx__inbox_skip(fx_inbox *inbox, uint64_t ticket) {
+    fx__lock(&inbox->lock);
+    if (fx__inbox_tail(inbox) > ticket && !fx__inbox_ready(inbox) &&
+        fx__inbox_head(inbox) == ticket)
+        rebuild(inbox);
+    fx__unlock(&inbox->lock);
+}
+
+static bool is_oversized(fx_inbox *inbox) {
+    return atomic_load(&inbox->ring)->size > FX_RING_KEPT && fx__inbox_depth(inbox) == 0;
+}
+
+void fx__inbox_trim(fx_inbox *inbox) {
+    if (!is_oversized(inbox))
+        return;
+    fx__lock(&inbox->lock);
+    if (is_oversized(inbox))
+        rebuild(inbox);
+    fx__unlock(&inbox->lock);
+}
+
+/* The ticket was read before the releases are, so if it is not below the result then the inbox was
+ * full when it was read. */
+static uint64_t allowed_limit(fx_inbox *inbox, uint64_t ticket) {
+    uint64_t allowed = atomic_load(&inbox->allowed);
+    if (ticket < allowed)
+        return allowed;
+    allowed = inbox->capacity + atomic_load(&inbox->voided) + inbox->ops->released(inbox->user);
+    if (ticket < allowed)
+        atomic_store(&inbox->allowed, allowed);
+    return allowed;
+}
+
+static uint64_t room_limit(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
+    uint64_t room = atomic_load(&ring->room);
+    if (ticket >= room) {
+        room = fx__inbox_head(inbox) + ring->size;
+        atomic_store(&ring->room, room);
+    }
+    return room;
+}
+
+static uint64_t least(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+int fx__inbox_push(fx_inbox *inbox, fx_job job, uint64_t ignore) {
+    for (;;) {
+        uint64_t tail = atomic_load(&inbox->tail);
+        if (tail & FX_INBOX_CLOSED & ~ignore)
+            return -ESHUTDOWN;
+        if (tail & FX_INBOX_GATED & ~ignore)
+            return FX_PUSH_GATED;
+        if (tail & FX_INBOX_PAUSED) {
+            await_rebuild(inbox);
+            continue;
+        }
+        uint64_t ticket = tail & FX_TICKET_MASK;
+        uint64_t allowed = allowed_limit(inbox, ticket);
+        if (ticket >= allowed && !(ignore & FX_INBOX_FULL))
+            return FX_PUSH_FULL;
+
+        fx_ring *ring = atomic_load(&inbox->ring);
+        uint64_t room = room_limit(inbox, ring, ticket);
+        if (ticket >= room) {
+            if (!grow(inbox))
+                return -ENOMEM;
+            continue;
+        }
+        uint64_t checkpoint = ticket + atomic_load(&inbox->stride);
+        atomic_store(&ring->limit, least(least(allowed, room), checkpoint));
+        if (fx__inbox_fill(inbox, tail, ring, job))
+            return 0;
+    }
+}
+
+size_t fx__inbox_claim(fx_inbox *inbox, fx_job *jobs, size_t most, uint64_t *ticket) {
+    for (;;) {
+        uint64_t head = atomic_load(&inbox->head);
+        if (head & FX_INBOX_PAUSED) {
+            await_rebuild(inbox);
+            continue;
+        }
+        fx_ring *ring = atomic_load(&inbox->ring);
+        size_t count = 0;
+        while (count < most && fx__ring_read(ring, head + count, &jobs[count]))
+            count++;
+        /* If the head has not moved then no slot was reused, and our copies are true. */
+        *ticket = head;
+        if (count == 0 ? atomic_load(&inbox->head) == head
+                       : atomic_compare_exchange_strong(&inbox->head, &head, head + count))
+            return count;
+    }
+}
+
+bool fx__inbox_gate_if_empty(fx_inbox *inbox) {
+    uint64_t tail = atomic_load(&inbox->tail);
+    return (tail & FX_TICKET_MASK) == fx__inbox_head(inbox) &&
+           atomic_compare_exchange_strong(&inbox->tail, &tail, tail | FX_INBOX_GATED);
+}

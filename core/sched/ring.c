@@ -1,0 +1,91 @@
+#include "core/sched/ring.h"
+
+#include "core/base/memory.h"
+
+enum {
+    WORD_BITS = 64
+};
+
+/* One mapping: the slots, so that they start on a page, then the header, then the holes. */
+static size_t header_offset(uint64_t size) {
+    size_t bytes = (size_t)size * sizeof(fx_slot);
+    return (bytes + FX_CACHE_LINE - 1) / FX_CACHE_LINE * FX_CACHE_LINE;
+}
+
+static size_t mapping_size(uint64_t size) {
+    size_t words = (size_t)size / WORD_BITS + 1;
+    return header_offset(size) + sizeof(fx_ring) + words * sizeof(uint64_t);
+}
+
+static fx_ring *map_ring(uint64_t size) {
+    char *pages = (char *)fx__map(mapping_size(size));
+    if (!pages)
+        return NULL;
+    fx_ring *ring = (fx_ring *)(pages + header_offset(size));
+    ring->size = size;
+    ring->slots = (fx_slot *)pages;
+    ring->holes = (uint64_t *)(ring + 1);
+    ring->blank = true;
+    return ring;
+}
+
+static void wipe(fx_ring *ring) {
+    /* Relaxed: published by the stores that end the rebuild, which fx__inbox_claim() reads. */
+    for (uint64_t i = 0; i < ring->size; i++)
+        atomic_store_explicit(&ring->slots[i].code, 0, memory_order_relaxed);
+}
+
+fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size) {
+    fx_ring *ring = *list;
+    while (ring && (ring == current || ring->size != size || ring->hole_count > 0))
+        ring = ring->next;
+    if (!ring) {
+        ring = map_ring(size);
+        if (!ring)
+            return NULL;
+        ring->next = *list;
+        *list = ring;
+    }
+    if (!ring->blank)
+        wipe(ring);
+    ring->blank = false;
+    return ring;
+}
+
+void fx__ring_rest(fx_ring *ring) {
+    if (ring->size > FX_RING_KEPT && ring->hole_count == 0)
+        ring->blank = fx__discard(ring->slots, header_offset(ring->size));
+}
+
+void fx__ring_free_all(fx_ring *list) {
+    while (list) {
+        fx_ring *next = list->next;
+        fx__unmap(list->slots, mapping_size(list->size));
+        list = next;
+    }
+}
+
+static uint64_t *hole_word(fx_ring *ring, uint64_t ticket, uint64_t *bit) {
+    uint64_t index = ticket & (ring->size - 1);
+    *bit = UINT64_C(1) << (index % WORD_BITS);
+    return &ring->holes[index / WORD_BITS];
+}
+
+void fx__ring_add_hole(fx_ring *ring, uint64_t ticket) {
+    uint64_t bit;
+    uint64_t *word = hole_word(ring, ticket, &bit);
+    *word |= bit;
+    ring->hole_count++;
+}
+
+bool fx__ring_fill_hole(fx_ring *ring, uint64_t ticket) {
+    uint64_t bit;
+    uint64_t *word = hole_word(ring, ticket, &bit);
+    /* A ticket from an earlier use of the ring left no hole, or the ring would not be reused. */
+    if (ticket < ring->first || !(*word & bit))
+        return false;
+    *word &= ~bit;
+    ring->hole_count--;
+    fx__ring_rest(ring);
+    return true;
+}

@@ -1,0 +1,148 @@
+/* The run queue's set-up, producers and tallies. */
+#include "core/sched/runq.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A bounded queue of the default size never has to grow. */
+enum {
+    SMALLEST_RING = 256,
+    LARGEST_FIRST_RING = 8192
+};
+
+static uint64_t count_released(void *user) {
+    fx_runq *queue = user;
+    uint64_t total = atomic_load(&queue->released);
+    for (unsigned i = 0, count = atomic_load(&queue->count); i < count; i++)
+        total += atomic_load(&fx__runq_runner(queue, i)->released);
+    return total;
+}
+
+static bool is_dead(void *user, fx_job job) {
+    fx_runq *queue = user;
+    return queue->jobs->is_dead(job);
+}
+
+static void bury(void *user, fx_job job) {
+    fx_runq *queue = user;
+    queue->jobs->bury(queue, job);
+    atomic_fetch_add(&queue->settled, 1);
+}
+
+static bool any_deque_has_jobs(fx_runq *queue) {
+    if (atomic_load(&queue->stocked) == 0)
+        return false;
+    for (unsigned i = 0, count = atomic_load(&queue->count); i < count; i++)
+        if (fx__deque_size(&fx__runq_runner(queue, i)->deque) > 0)
+            return true;
+    return false;
+}
+
+/* A batch normally needs no help, so one searcher is enough to watch over them all. */
+static bool has_work(void *user) {
+    fx_runq *queue = user;
+    return fx__inbox_depth(&queue->inbox) > 0 ||
+           (fx__idle_searchers(&queue->idle) <= 0 && any_deque_has_jobs(queue));
+}
+
+int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
+                  const fx_placement *placement, const fx_job_ops *jobs) {
+    static const fx_inbox_ops ops = {count_released, is_dead, bury};
+    queue->placement = placement;
+    queue->jobs = jobs;
+    /* Several batches fit within the bound, so producers can work while runners do. */
+    queue->batch_limit = capacity / 4 < FX_BATCH_LIMIT ? capacity / 4 + 1 : FX_BATCH_LIMIT;
+    uint64_t slots = SMALLEST_RING;
+    while (slots < 2 * capacity && slots < LARGEST_FIRST_RING)
+        slots *= 2;
+
+    queue->runners = malloc(most_runners * sizeof *queue->runners);
+    if (!queue->runners)
+        return -ENOMEM;
+    int error = fx__idle_init(&queue->idle, most_runners, has_work, queue);
+    return error ? error : fx__inbox_init(&queue->inbox, capacity, slots, &ops, queue);
+}
+
+void fx__runq_destroy(fx_runq *queue) {
+    for (unsigned i = 0, count = atomic_load(&queue->count); i < count; i++)
+        fx__deque_destroy(&fx__runq_runner(queue, i)->deque);
+    free(queue->runners);
+    fx__idle_destroy(&queue->idle);
+    fx__inbox_destroy(&queue->inbox);
+}
+
+int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker) {
+    size_t slots = 1;
+    while (slots < queue->batch_limit)
+        slots *= 2;
+    int error = fx__deque_init(&runner->deque, slots);
+    if (error)
+        return error;
+    runner->parker = parker;
+    runner->index = atomic_load(&queue->count);
+    runner->batch_size = 1;
+    fx__idle_seat(&queue->idle, runner->index, parker);
+    atomic_store(&queue->runners[runner->index], runner);
+    atomic_store(&queue->count, runner->index + 1);
+    return 0;
+}
+
+/* Producers pass here every FX_INBOX_STRIDE tickets at least, so a frozen searcher holds up no more
+ * than twice that many jobs. */
+static bool searchers_are_behind(fx_runq *queue) {
+    return fx__idle_searchers(&queue->idle) > 0 &&
+           fx__inbox_depth(&queue->inbox) >= FX_BATCH_LIMIT - FX_INBOX_STRIDE;
+}
+
+int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore) {
+    int result = fx__inbox_push(&queue->inbox, job, ignore);
+    if (result != 0)
+        return result;
+    if (searchers_are_behind(queue))
+        fx__idle_insist(&queue->idle);
+    else
+        fx__idle_notify(&queue->idle);
+    return 0;
+}
+
+void fx__runq_close(fx_runq *queue) {
+    atomic_fetch_or(&queue->inbox.tail, FX_INBOX_CLOSED);
+    fx__wake_all(&queue->room);
+    fx__wake_all(&queue->drained);
+}
+
+bool fx__runq_drained(void *user) {
+    fx_inbox *inbox = &((fx_runq *)user)->inbox;
+    return fx__inbox_depth(inbox) <= inbox->capacity / 2 ||
+           (atomic_load(&inbox->tail) & FX_INBOX_CLOSED);
+}
+
+void fx__runq_release(fx_runq *queue) {
+    atomic_fetch_add(&queue->released, 1);
+    if (fx__has_waiters(&queue->room))
+        fx__wake_one(&queue->room);
+}
+
+void fx__runq_settle(fx_runq *queue) {
+    atomic_fetch_add(&queue->settled, 1);
+    if (fx__has_waiters(&queue->quiet))
+        fx__wake_all(&queue->quiet);
+}
+
+int64_t fx__runq_places(fx_runq *queue) {
+    uint64_t tail = fx__inbox_tail(&queue->inbox);
+    return (int64_t)(tail - atomic_load(&queue->inbox.voided) - count_released(queue));
+}
+
+bool fx__runq_is_quiet(void *user) {
+    fx_runq *queue = user;
+    /* Every count only rises, so if what ended is read before what began and the two are equal,
+     * they were equal in between. */
+    uint64_t ended = atomic_load(&queue->settled) + atomic_load(&queue->inbox.voided);
+    for (unsigned i = 0, count = atomic_load(&queue->count); i < count; i++)
+        ended += atomic_load(&fx__runq_runner(queue, i)->settled);
+    uint64_t tail = atomic_load(&queue->inbox.tail);
+    uint64_t began = (tail & FX_TICKET_MASK) + atomic_load(&queue->bypassed);
+    /* A rebuild voids its unused ticket just before it takes it. */
+    return ended == began && !(tail & FX_INBOX_PAUSED);
+}

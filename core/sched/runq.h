@@ -1,0 +1,153 @@
+/* An executor's run queue: the inbox, a deque for each runner, and parking.
+ *
+ * While jobs are short a runner claims a batch at once and keeps it in its deque, where it stays
+ * stealable and is taken oldest first. Two tallies follow each job. Its place in the bound is
+ * released when the user says so, and it is settled when nothing more will happen to it. */
+#ifndef FX_SCHED_RUNQ_H
+#define FX_SCHED_RUNQ_H
+
+#include "core/base/counter.h"
+#include "core/base/spin.h"
+#include "core/base/wait_queue.h"
+#include "core/sched/deque.h"
+#include "core/sched/idle.h"
+#include "core/sched/inbox.h"
+#include "topology/placement.h"
+
+/* B in the promises. */
+enum {
+    FX_BATCH_LIMIT = 256
+};
+
+/* One thread's side of the queue. It outlives the thread, and may be taken over by another. */
+typedef struct fx_runner {
+    fx_deque deque;
+    _Atomic(uint64_t) ticket; /* where the batch in the deque began */
+    atomic_bool claiming;     /* a batch may be between the inbox and the deque */
+
+    alignas(FX_CACHE_LINE) _Atomic(uint64_t) released;
+    _Atomic(uint64_t) settled;
+    fx_counter steals, steal_attempts, parks;
+
+    /* Private. */
+    alignas(FX_CACHE_LINE) fx_parker *parker;
+    struct fx_runner *victim; /* a stalled peer whose batch we are working off */
+    uint64_t victim_ticket;
+    unsigned index, rotation;
+    bool stocked; /* counted in the queue's `stocked` */
+    fx_spin spin;
+    size_t batch_size;       /* the most to claim */
+    size_t claimed;          /* by the last claim, until that batch has been measured */
+    uint64_t settled_before; /* at that claim */
+    int64_t claimed_at;
+    unsigned streak; /* claims in a row that found a stream of jobs */
+} fx_runner;
+
+typedef struct fx_runq fx_runq;
+
+/* As in fx_inbox_ops. The queue settles what it buries. */
+typedef struct {
+    bool (*is_dead)(fx_job);
+    void (*bury)(fx_runq *, fx_job);
+} fx_job_ops;
+
+struct fx_runq {
+    fx_inbox inbox;
+    fx_idle idle;
+
+    alignas(FX_CACHE_LINE) _Atomic(fx_runner *) *runners;
+    _Atomic(unsigned) count;
+    size_t batch_limit;
+    const fx_placement *placement;
+    const fx_job_ops *jobs;
+    fx_wait_queue room;    /* woken for each place released */
+    fx_wait_queue drained; /* woken when the inbox is at most half full */
+    fx_wait_queue quiet;   /* woken when a runner runs out of work */
+
+    alignas(FX_CACHE_LINE) _Atomic(unsigned) stocked; /* runners whose deque may hold jobs */
+
+    /* The parts of the tallies that belong to no runner. */
+    alignas(FX_CACHE_LINE) _Atomic(uint64_t) released;
+    _Atomic(uint64_t) settled;
+    _Atomic(uint64_t) bypassed; /* jobs that will be settled but had no ticket */
+};
+
+/* `queue` starts zeroed, and is destroyed even if this fails. Returns 0 or -ENOMEM. */
+int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
+                  const fx_placement *placement, const fx_job_ops *jobs);
+void fx__runq_destroy(fx_runq *queue);
+
+/* Adds a zeroed runner with the next index; calls must not overlap. Its memory stays the caller's.
+ * Returns 0 or -ENOMEM. */
+int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker);
+
+static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {
+    return atomic_load(&queue->runners[index]);
+}
+
+/* ---- Producers */
+
+/* The common case of fx__runq_push(), which the caller falls back on. */
+static inline bool fx__runq_try_push(fx_runq *queue, fx_job job) {
+    if (!fx__inbox_try_push(&queue->inbox, job))
+        return false;
+    fx__idle_notify(&queue->idle);
+    return true;
+}
+
+/* fx__inbox_push(), and a wake if one is needed. */
+int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore);
+
+/* Refuses pushes from now on, and wakes those who wait to make one. */
+void fx__runq_close(fx_runq *queue);
+
+/* Whether the inbox is at most half full, or closed. Takes an fx_runq. */
+bool fx__runq_drained(void *queue);
+
+/* ---- Runners */
+
+bool fx__runq_refill(fx_runq *queue, fx_runner *runner, fx_job *job);
+
+/* Takes a job if one is at hand. */
+static inline bool fx__runq_take(fx_runq *queue, fx_runner *runner, fx_job *job) {
+    return fx__deque_take(&runner->deque, job) || fx__runq_refill(queue, runner, job);
+}
+
+/* After fx__runq_take() failed: searches, then sleeps. Returns false, without a job, at the
+ * deadline, when the runner's parker is woken, and sometimes sooner. */
+bool fx__runq_wait(fx_runq *queue, fx_runner *runner, fx_job *job, int64_t deadline);
+
+/* A runner's thread is ending. Any jobs in its deque are left to the others. */
+void fx__runq_leave(fx_runq *queue, fx_runner *runner);
+
+/* Whether a job is in a deque, or on its way to one. Ask after finding the inbox empty. */
+bool fx__runq_has_batches(fx_runq *queue);
+
+/* Any thread. Takes the oldest waiting job, if there is one; the caller settles it. */
+bool fx__runq_take_oldest(fx_runq *queue, fx_job *job);
+
+/* ---- Tallies. `runner` is the caller's own. */
+
+static inline void fx__runner_release(fx_runq *queue, fx_runner *runner) {
+    atomic_store(&runner->released, fx__counted(&runner->released) + 1);
+    if (fx__unlikely(fx__has_waiters(&queue->room)))
+        fx__wake_one(&queue->room);
+}
+
+static inline void fx__runner_settle(fx_runner *runner) {
+    /* Release: hands the job's writes to whoever then finds fx__runq_is_quiet(). */
+    atomic_store_explicit(&runner->settled, fx__counted(&runner->settled) + 1,
+                          memory_order_release);
+}
+
+/* The same, from any thread. */
+void fx__runq_release(fx_runq *queue);
+void fx__runq_settle(fx_runq *queue);
+
+/* Places in use; negative if more were released than taken. Exact at rest. */
+int64_t fx__runq_places(fx_runq *queue);
+
+/* Whether at some instant of the call every job was settled. Takes an fx_runq. */
+bool fx__runq_is_quiet(void *queue);
+
+#endif
