@@ -1,0 +1,186 @@
+/* The transitions of a future's word. */
+#include "core/future/future.h"
+
+#include <errno.h>
+
+static bool change(fx_future *future, uint64_t *word, uint64_t to) {
+    return atomic_compare_exchange_weak(&future->signal.word, word, to);
+}
+
+/* The last hold has gone, leaving `word`. */
+static void retire(fx_future *future, uint64_t word) {
+    if (word & FX_FAILED_BIT) {
+        if (!(word & FX_READ))
+            fx__report(future->owner, &future->task, future->error);
+        fx__owner_release(future->owner);
+    }
+    if (future->task.cleanup)
+        future->task.cleanup(future->task.arg);
+    /* Of us and whoever drops the entry, the second frees. */
+    if (!(word & FX_ENTRY) || !(atomic_fetch_or(&future->signal.word, FX_RETIRED) & FX_ENTRY))
+        future->kind->free(future);
+}
+
+fx_future *fx_future_retain(fx_future *future) {
+    if (future)
+        atomic_fetch_add(&future->signal.word, FX_HOLD);
+    return future;
+}
+
+void fx_future_release(fx_future *future) {
+    if (!future)
+        return;
+    uint64_t word = fx__future_word(future);
+    /* Only a holder can add a hold, so the last one needs no locked instruction. */
+    if (word / FX_HOLD > 1)
+        word = atomic_fetch_sub(&future->signal.word, FX_HOLD);
+    if (word / FX_HOLD == 1)
+        retire(future, word);
+}
+
+bool fx__future_enter(fx_future *future, uint64_t flags) {
+    uint64_t word = fx__future_word(future);
+    while (!(word & FX_DONE))
+        if (change(future, &word, word | FX_ENTRY | flags))
+            return true;
+    return false;
+}
+
+/* The entry is what keeps the owner alive for a canceller. If one is still at work, we leave it a
+ * reference instead. */
+static void drop_entry(fx_future *future, uint64_t word) {
+    fx_future_owner *owner = (word & FX_WITHDRAWING) ? future->owner : NULL;
+    fx__owner_retain(owner);
+    word = atomic_fetch_and(&future->signal.word, ~(uint64_t)FX_ENTRY);
+    if (!(word & FX_WITHDRAWING))
+        fx__owner_release(owner);
+    if (word & FX_RETIRED)
+        future->kind->free(future);
+}
+
+uint64_t fx__future_claim(fx_future *future, uint64_t flags) {
+    uint64_t word = fx__future_word(future);
+    while (!(word & (FX_DONE | FX_CLAIMED)))
+        if (change(future, &word, (word | FX_CLAIMED) & ~(flags | FX_PLACED)))
+            return word | FX_CLAIMED;
+    if (flags & FX_ENTRY)
+        drop_entry(future, word);
+    return 0;
+}
+
+bool fx__future_unclaim(fx_future *future) {
+    uint64_t word = fx__future_word(future);
+    while (!(word & FX_DONE))
+        if (change(future, &word, word & ~(uint64_t)FX_CLAIMED))
+            return true;
+    return false;
+}
+
+/* Wakes the waiters of a future that has ended, and takes its listeners. */
+static fx_listener *announce(fx_future *future) {
+    fx__lock(&future->signal.queue.lock);
+    fx_listener *listeners = future->listeners;
+    future->listeners = NULL;
+    fx__wake_and_unlock(&future->signal.queue, SIZE_MAX);
+    return listeners;
+}
+
+/* Comes before anything that lets the owner end: fx__future_live_owner() may have seen the future
+ * pending, and be about to take its reference. */
+static void outwait_watchers(fx_future *future) {
+    fx__lock(&future->signal.queue.lock);
+    fx__unlock(&future->signal.queue.lock);
+}
+
+static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
+    if (outcome == FX_FAILED_BIT) {
+        if (error != -EINTR)
+            fx__report(future->owner, &future->task, error);
+        fx__owner_release(future->owner);
+    }
+    outwait_watchers(future);
+    fx_future_release(future);
+}
+
+bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
+    if (outcome == FX_FAILED_BIT) {
+        future->error = error;
+        fx__owner_retain(future->owner); /* to report to, whenever the last handle goes */
+    }
+    uint64_t word = fx__future_word(future);
+    uint64_t ended;
+    do {
+        if (word & FX_DONE) {
+            lose_to_cancel(future, outcome, error);
+            return false;
+        }
+        /* With nobody to tell, the same exchange drops our hold. */
+        ended = (word | outcome) - ((word & FX_WATCHED) ? 0 : FX_HOLD);
+    } while (!change(future, &word, ended));
+
+    if (ended & FX_WATCHED) {
+        fx__future_tell(future, announce(future));
+        fx_future_release(future);
+    } else if (ended < FX_HOLD) {
+        retire(future, ended);
+    }
+    return true;
+}
+
+static void withdraw(fx_future *future, bool had_place) {
+    future->owner->ops->cancelled(future->owner, had_place);
+    if (!(atomic_fetch_and(&future->signal.word, ~(uint64_t)FX_WITHDRAWING) & FX_ENTRY))
+        fx__owner_release(future->owner); /* the reference that drop_entry() left */
+}
+
+bool fx_future_cancel(fx_future *future, bool interrupt) {
+    if (!future)
+        return false;
+    uint64_t word = fx__future_word(future);
+    uint64_t flags;
+    do {
+        if (word & FX_DONE)
+            return false;
+        flags = FX_CANCELLED_BIT;
+        if (word & FX_CLAIMED)
+            flags |= interrupt ? FX_INTERRUPT : 0;
+        else if (word & FX_ENTRY)
+            flags |= FX_WITHDRAWING;
+    } while (!change(future, &word, word | flags));
+
+    if ((word & FX_WATCHED) && !(word & FX_CLAIMED))
+        outwait_watchers(future);
+    /* Before the wake, so that a waiter finds the place free. */
+    if (flags & FX_WITHDRAWING)
+        withdraw(future, word & FX_PLACED);
+    if (!(word & FX_CLAIMED) && future->kind->cancelled)
+        future->kind->cancelled(future);
+    if ((word & FX_WATCHED) || (flags & FX_INTERRUPT))
+        fx__future_tell(future, announce(future));
+    if (!(word & FX_CLAIMED))
+        fx_future_release(future); /* the body's hold */
+    return true;
+}
+
+/* Takes the lock, and makes sure that whoever ends the future will take it too. */
+static uint64_t lock_and_watch(fx_future *future) {
+    fx__lock(&future->signal.queue.lock);
+    return atomic_fetch_or(&future->signal.word, FX_WATCHED);
+}
+
+void fx__future_listen(fx_future *future, fx_listener *listener) {
+    bool pending = !(lock_and_watch(future) & FX_DONE);
+    listener->next = pending ? future->listeners : NULL;
+    if (pending)
+        future->listeners = listener;
+    fx__unlock(&future->signal.queue.lock);
+    if (!pending)
+        fx__future_tell(future, listener);
+}
+
+fx_future_owner *fx__future_live_owner(fx_future *future) {
+    fx_future_owner *owner = (lock_and_watch(future) & FX_DONE) ? NULL : future->owner;
+    fx__owner_retain(owner);
+    fx__unlock(&future->signal.queue.lock);
+    return owner;
+}

@@ -1,0 +1,109 @@
+/* A future, for the code that runs its task. Everything is decided by one word. */
+#ifndef FX_FUTURE_FUTURE_H
+#define FX_FUTURE_FUTURE_H
+
+#include "core/base/waiter.h"
+#include "core/future/owner.h"
+
+/* The word, above FX_INTERRUPT. */
+enum {
+    FX_SUCCEEDED_BIT = 1 << 1,
+    FX_FAILED_BIT = 1 << 2,
+    FX_CANCELLED_BIT = 1 << 3,
+    FX_DONE = FX_SUCCEEDED_BIT | FX_FAILED_BIT | FX_CANCELLED_BIT,
+    FX_CLAIMED = 1 << 4,     /* someone has taken on the body, and will end the future */
+    FX_ENTRY = 1 << 5,       /* a queue points here, which keeps the memory but nothing else */
+    FX_PLACED = 1 << 6,      /* that entry counts against the queue's bound */
+    FX_WITHDRAWING = 1 << 7, /* a canceller is still telling the owner */
+    FX_WATCHED = 1 << 8,     /* there may be waiters or listeners; if clear, there are none */
+    FX_READ = 1 << 9,        /* the failure needs no report */
+    FX_RETIRED = 1 << 10,    /* cleanup has run: only the entry is left */
+    /* The rest counts holds: each handle, and one for the body until it can no longer run. */
+    FX_HOLD = 1 << 11,
+};
+
+/* Told once, on the thread that ends the future. */
+typedef struct fx_listener {
+    struct fx_listener *next;
+    void (*hear)(struct fx_listener *, fx_future *); /* may free the listener */
+    fx_future *source;                               /* private: held while the call is put off */
+} fx_listener;
+
+/* For a future inside something larger. */
+typedef struct {
+    void (*free)(fx_future *);
+    /* Optional. It was cancelled while unclaimed. */
+    void (*cancelled)(fx_future *);
+    /* Optional. Replaces fx__future_end() after the body has returned `error`. */
+    void (*ran)(fx_future *, int error);
+} fx_future_kind;
+
+struct fx_future {
+    fx_signal signal; /* the word; the queue holds getters, and the body's interruptible waits */
+    void *result;
+    fx_task task;
+    fx_future_owner *owner;     /* may be NULL; never changes */
+    const fx_future_kind *kind; /* never changes */
+    fx_listener *listeners;     /* under the queue's lock */
+    int error;
+};
+
+/* `word` has any of FX_ENTRY and FX_PLACED, and an FX_HOLD for each handle; the body's is added. */
+static inline void fx__future_init(fx_future *future, const fx_future_kind *kind,
+                                   const fx_task *task, fx_future_owner *owner, uint64_t word) {
+    atomic_init(&future->signal.word, word + FX_HOLD);
+    atomic_init(&future->signal.queue.lock.word, FX_UNLOCKED);
+    atomic_init(&future->signal.queue.oldest, (fx_wait_node *)NULL);
+    future->result = NULL;
+    future->task = *task;
+    future->owner = owner;
+    future->kind = kind;
+    future->listeners = NULL;
+    future->error = 0;
+}
+
+/* The same, in memory of its own; NULL if there is none. If it is never handed over, give it back
+ * with future->kind->free(), which runs no cleanup. */
+fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word);
+
+static inline uint64_t fx__future_word(fx_future *future) {
+    return atomic_load(&future->signal.word);
+}
+
+/* Sets FX_ENTRY, and `flags`, on a future that has no entry. False if it is cancelled. */
+bool fx__future_enter(fx_future *future, uint64_t flags);
+
+/* Takes on the body, and its hold, unless it is cancelled or claimed. `flags` is FX_ENTRY for the
+ * caller that took the entry from its queue, which is gone afterwards in either case; else 0.
+ * Returns 0, or a word with FX_CLAIMED in which FX_PLACED says that a place is to be released. */
+uint64_t fx__future_claim(fx_future *future, uint64_t flags);
+
+/* Whether an entry is only waiting to be dropped. */
+static inline bool fx__future_is_spent(fx_future *future) {
+    return fx__future_word(future) & (FX_DONE | FX_CLAIMED);
+}
+
+/* The claimer runs the body as the current task, and then ends the future or lets its kind decide.
+ * The two steps are apart so that the outcome can be counted before anyone sees it. */
+int fx__future_call(fx_future *future);
+void fx__future_ran(fx_future *future, int error);
+
+/* The claimer ends the future with one of the FX_DONE bits, and drops the body's hold. Returns
+ * false if a cancel came first; a failure other than -EINTR is then reported. */
+bool fx__future_end(fx_future *future, uint64_t outcome, int error);
+
+/* The claimer gives the body back, to be claimed again. If it is cancelled this returns false, and
+ * the caller must still end it. */
+bool fx__future_unclaim(fx_future *future);
+
+/* Has the listener told when the future ends, which may be now. The caller has a hold. */
+void fx__future_listen(fx_future *future, fx_listener *listener);
+
+/* Tells a list of listeners, oldest last. Past a fixed depth it puts them off until the stack has
+ * unwound, so that no chain of futures can exhaust it. */
+void fx__future_tell(fx_future *future, fx_listener *listeners);
+
+/* A reference to the owner of a pending future; else NULL. */
+fx_future_owner *fx__future_live_owner(fx_future *future);
+
+#endif

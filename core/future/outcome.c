@@ -1,0 +1,145 @@
+/* Producing a future's outcome, and waiting for it. */
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/future/future.h"
+
+enum {
+    MOST_BORROWED = 128,
+    MOST_LISTENING = 16
+};
+
+int fx__future_call(fx_future *future) {
+    fx_waiter *self = fx__waiter();
+    fx_signal *outer = self->task;
+    self->task = &future->signal;
+    /* On the stack, so that the body does not pull the line from under a spinning getter. */
+    void *result = NULL;
+    int error = fx__call(&future->task, &result);
+    future->result = result;
+    self->task = outer;
+    return error;
+}
+
+void fx__future_ran(fx_future *future, int error) {
+    if (future->kind->ran)
+        future->kind->ran(future, error);
+    else
+        fx__future_end(future, error ? FX_FAILED_BIT : FX_SUCCEEDED_BIT, error);
+}
+
+static fx_listener *reversed(fx_listener *list) {
+    fx_listener *result = NULL;
+    for (fx_listener *next; list; list = next) {
+        next = list->next;
+        list->next = result;
+        result = list;
+    }
+    return result;
+}
+
+static void put_off(fx_waiter *self, fx_future *future, fx_listener *listeners) {
+    for (fx_listener *next; listeners; listeners = next) {
+        next = listeners->next;
+        listeners->source = fx_future_retain(future);
+        listeners->next = self->deferred;
+        self->deferred = listeners;
+    }
+}
+
+static void tell_deferred(fx_waiter *self) {
+    for (fx_listener *listener; (listener = self->deferred);) {
+        fx_future *source = listener->source;
+        self->deferred = listener->next;
+        listener->hear(listener, source);
+        fx_future_release(source);
+    }
+}
+
+void fx__future_tell(fx_future *future, fx_listener *listeners) {
+    if (!listeners)
+        return;
+    fx_waiter *self = fx__waiter();
+    if (self->listening >= MOST_LISTENING) {
+        put_off(self, future, listeners);
+        return;
+    }
+    self->listening++;
+    for (fx_listener *listener = reversed(listeners), *next; listener; listener = next) {
+        next = listener->next;
+        listener->hear(listener, future);
+    }
+    tell_deferred(self);
+    self->listening--;
+}
+
+static bool is_done(void *future) {
+    return fx__future_word(future) & FX_DONE;
+}
+
+/* A worker that waited for a task queued behind it could wait for ever. */
+static void run_if_ours(fx_future *future) {
+    fx_waiter *self = fx__waiter();
+    fx_future_owner *owner = self->owner;
+    if (!owner || owner != future->owner || !owner->ops->try_run)
+        return;
+    if (self->borrowing >= MOST_BORROWED || fx_interrupted())
+        return;
+    self->borrowing++;
+    owner->ops->try_run(owner, future);
+    self->borrowing--;
+}
+
+static int await(fx_future *future, int64_t timeout) {
+    /* What we wait for may depend on a listener that this very thread has put off. */
+    tell_deferred(fx__waiter());
+    if (timeout == FX_FOREVER)
+        run_if_ours(future);
+    int64_t deadline = fx__deadline(timeout);
+    if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
+        if (fx__wait_briefly(is_done, future, deadline))
+            return 0;
+        atomic_fetch_or(&future->signal.word, FX_WATCHED);
+    }
+    return fx__wait(&(fx_wait){.ready = is_done,
+                               .arg = future,
+                               .queue = &future->signal.queue,
+                               .deadline = deadline,
+                               .interruptible = true});
+}
+
+static int no_future(void) {
+    return fx__fail(-EINVAL, "the future is NULL");
+}
+
+int fx_future_get(fx_future *future, int64_t timeout, void **result) {
+    if (!future)
+        return no_future();
+    int error = is_done(future) ? 0 : await(future, timeout);
+    if (error)
+        return error;
+    if (!(fx__future_word(future) & FX_SUCCEEDED_BIT))
+        return fx_future_error(future) ? FX_FAILED : -ECANCELED;
+    if (result)
+        *result = future->result;
+    return 0;
+}
+
+int fx_future_error(fx_future *future) {
+    if (!future)
+        return no_future();
+    if (!(fx__future_word(future) & FX_FAILED_BIT))
+        return 0;
+    atomic_fetch_or(&future->signal.word, FX_READ);
+    return future->error;
+}
+
+int fx_future_state(fx_future *future) {
+    if (!future)
+        return no_future();
+    uint64_t word = fx__future_word(future);
+    if (word & FX_SUCCEEDED_BIT)
+        return FX_FUTURE_SUCCEEDED;
+    if (word & FX_FAILED_BIT)
+        return FX_FUTURE_FAILED;
+    return (word & FX_CANCELLED_BIT) ? FX_FUTURE_CANCELLED : FX_FUTURE_PENDING;
+}
