@@ -1,5 +1,5 @@
 /* USDT probes of the provider "fastexec": one no-op instruction each until a tracer attaches. The
- * first argument is the pool. */
+ * first argument is the pool's name. */
 #ifndef FX_BASE_PROBE_H
 #define FX_BASE_PROBE_H
 

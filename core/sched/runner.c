@@ -118,7 +118,7 @@ static bool steal(fx_runq *queue, fx_runner *runner, fx_job *job) {
         return false;
     }
     fx__count(&runner->steals);
-    FX_PROBE(steal, queue, victim->index);
+    FX_PROBE(steal, queue->name, victim->index);
     return true;
 }
 
@@ -231,7 +231,7 @@ static void sleep_once(fx_runq *queue, fx_runner *runner, int64_t deadline) {
     runner->streak = 0;
     if (fx__idle_sleep(&queue->idle, runner->index, deadline)) {
         fx__count(&runner->parks);
-        FX_PROBE(park, queue, runner->index);
+        FX_PROBE(park, queue->name, runner->index);
     }
 }
 

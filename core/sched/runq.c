@@ -64,8 +64,11 @@ int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
 }
 
 void fx__runq_destroy(fx_runq *queue) {
-    for (unsigned i = 0, count = atomic_load(&queue->count); i < count; i++)
-        fx__deque_destroy(&fx__runq_runner(queue, i)->deque);
+    for (unsigned i = 0, count = atomic_load(&queue->count); i < count; i++) {
+        fx_runner *runner = fx__runq_runner(queue, i);
+        fx__deque_destroy(&runner->deque);
+        free(runner);
+    }
     free(queue->runners);
     fx__idle_destroy(&queue->idle);
     fx__inbox_destroy(&queue->inbox);

@@ -57,6 +57,7 @@ struct fx_runq {
 
     alignas(FX_CACHE_LINE) _Atomic(fx_runner *) *runners;
     _Atomic(unsigned) count;
+    const char *name; /* for probes; the user sets it */
     size_t batch_limit;
     const fx_placement *placement;
     const fx_job_ops *jobs;
@@ -77,8 +78,8 @@ int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
                   const fx_placement *placement, const fx_job_ops *jobs);
 void fx__runq_destroy(fx_runq *queue);
 
-/* Adds a zeroed runner with the next index; calls must not overlap. Its memory stays the caller's.
- * Returns 0 or -ENOMEM. */
+/* Adds a zeroed runner with the next index; calls must not overlap. The queue will free() it,
+ * unless this returns -ENOMEM. */
 int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker);
 
 static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {

@@ -1,0 +1,60 @@
+/** @file
+ * What an executor is doing. */
+#ifndef FASTEXEC_STATS_H
+#define FASTEXEC_STATS_H
+
+#include <fastexec/executor.h>
+
+FX_BEGIN_DECLS
+
+/** The number of buckets in an fx_histogram. */
+#define FX_HISTOGRAM_BUCKETS 32
+
+/** The longest time that bucket `i` holds, in nanoseconds; but the last bucket has no bound. */
+#define FX_HISTOGRAM_BOUND(i) (INT64_C(128) << (i))
+
+/**
+ * Times of a sample of the tasks. Each sample is weighted by the number of tasks it stands for, so
+ * the counts estimate all tasks.
+ */
+typedef struct fx_histogram {
+    uint64_t count;                         /**< The sum of the buckets. */
+    double sum;                             /**< The total time, in nanoseconds. */
+    uint64_t buckets[FX_HISTOGRAM_BUCKETS]; /**< Not cumulative. */
+} fx_histogram;
+
+/** A snapshot: approximate while work is moving, and exact at rest. Totals never fall. */
+typedef struct fx_executor_stats {
+    const char *name;       /**< The executor's; valid until it is destroyed. */
+    int pool_size;          /**< Live threads. */
+    int largest;            /**< The most threads there have been. */
+    int core_threads;       /**< As now set. */
+    int max_threads;        /**< As now set. */
+    int64_t queue_capacity; /**< As configured. */
+    int64_t active;         /**< Threads, or fibers, in a task or its hooks. */
+    int64_t queued;         /**< Tasks waiting to start, apart from timers. */
+    int64_t timers;         /**< Timers not yet due. */
+
+    uint64_t completed;   /**< Bodies that a worker has run to their end, with any outcome. */
+    uint64_t failed;      /**< Of those, the ones that failed. */
+    uint64_t cancelled;   /**< Tasks cancelled, whether waiting or running, or by shutdown. */
+    uint64_t rejected;    /**< Tasks refused with an error, other than for a bad argument. */
+    uint64_t discarded;   /**< Tasks dropped by the rejection policy. */
+    uint64_t caller_runs; /**< Tasks that the rejection policy ran on their submitter. */
+
+    uint64_t steals;         /**< Tasks taken from another worker's batch. */
+    uint64_t steal_attempts; /**< Tries at that. */
+    uint64_t parks;          /**< Times that a worker went to sleep. */
+    uint64_t wakes;          /**< Times that one was woken for work. */
+
+    fx_histogram queue_time; /**< From acceptance to start. */
+    fx_histogram wall_time;  /**< From start to end. */
+    fx_histogram cpu_time;   /**< CPU used in between. Empty on a fiber executor. */
+} fx_executor_stats;
+
+/** Fills `stats`, without holding up the executor. Returns 0, -EINVAL for NULL, or -ECHILD. */
+FX_API int fx_executor_get_stats(fx_executor *executor, fx_executor_stats *stats);
+
+FX_END_DECLS
+
+#endif
