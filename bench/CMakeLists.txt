@@ -15,7 +15,7 @@ string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(STRIP "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}" flags)
 file(GLOB harness CONFIGURE_DEPENDS harness/*.c)
 add_library(bench_harness OBJECT ${harness})
-target_link_libraries(bench_harness PUBLIC bench_driver PkgConfig::JANSSON PkgConfig::HWLOC)
+target_link_libraries(bench_harness PUBLIC bench_driver PkgConfig::JANSSON PkgConfig::FASTEXEC_HWLOC)
 target_compile_definitions(
   bench_harness PRIVATE FXBENCH_VERSION="${PROJECT_VERSION}" FXBENCH_FLAGS="${flags}"
                         FXBENCH_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}")

@@ -16,6 +16,7 @@ static struct {
 } contenders[MAX_CONTENDERS];
 static size_t contender_count;
 
+static const char *current_workload;
 static char *const *parameters;
 
 static struct {
@@ -51,6 +52,15 @@ long bench_param(const char *key) {
     if (end == text || *end)
         bench_fail("%s must be a whole number, not '%s'", key, text);
     return value;
+}
+
+const char *bench_workload(void) {
+    return current_workload;
+}
+
+void bench_skip(void) {
+    puts("skip");
+    _Exit(fflush(stdout) != 0);
 }
 
 bool bench_next(void) {
@@ -106,6 +116,7 @@ int bench_serve(char *const *arguments) {
     }
     if (!arguments[0] || !arguments[1])
         bench_fail("a driver takes --list, or WORKLOAD CONTENDER key=value...");
+    current_workload = arguments[0];
     bench_use_params(arguments + 2);
     for (size_t i = 0; i < contender_count; i++) {
         if (strcmp(contenders[i].workload, arguments[0]) == 0 &&

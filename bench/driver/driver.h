@@ -29,6 +29,11 @@ void bench_add_contender(const char *workload, const char *name, void (*function
 long bench_param(const char *key);
 const char *bench_text_param(const char *key);
 
+const char *bench_workload(void);
+
+/* Withdraws from a scenario whose parameters this contender cannot honour, and exits. */
+__attribute__((noreturn)) void bench_skip(void);
+
 /* Sends the last trial's report, then waits. False when no more trials are wanted. */
 bool bench_next(void);
 
@@ -48,6 +53,12 @@ void bench_report_percentiles(int64_t *times, size_t count);
 int64_t bench_now(void);
 void bench_spin(int64_t duration);
 void bench_sleep_until(int64_t deadline);
+
+/*
+ * A chain of dependent arithmetic. Unlike a spin, it makes no progress while preempted.
+ * fxbench gives every contender the same measure of it, as the parameter steps_per_us.
+ */
+void bench_compute(long steps);
 
 /* Zeroed and aligned to a cache line; give it to free(). Fatal on failure. */
 void *bench_alloc(size_t count, size_t size);

@@ -31,6 +31,13 @@ void bench_sleep_until(int64_t deadline) {
     }
 }
 
+void bench_compute(long steps) {
+    uint64_t state = (uint64_t)steps;
+    for (long i = 0; i < steps; i++)
+        state = (state ^ state >> 29) * 0x2545F4914F6CDD1D;
+    __asm__ volatile("" : : "r"(state));
+}
+
 void *bench_alloc(size_t count, size_t size) {
     size_t bytes;
     void *memory;

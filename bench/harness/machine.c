@@ -23,6 +23,22 @@ label proc_field(const char *path, const char *key) {
     return value;
 }
 
+long machine_steps_per_us(void) {
+    enum {
+        STEPS = 100000,
+        ATTEMPTS = 30
+    };
+    static int64_t fastest = INT64_MAX;
+    static int attempts;
+    for (; attempts < ATTEMPTS; attempts++) {
+        int64_t start = bench_now();
+        bench_compute(STEPS);
+        int64_t elapsed = bench_now() - start;
+        fastest = elapsed < fastest ? elapsed : fastest;
+    }
+    return STEPS * 1000L / fastest;
+}
+
 static json_t *describe_topology(void) {
     static const struct {
         const char *name;

@@ -7,6 +7,9 @@
 /* A new object: processor, topology, kernel, compiler and library version. */
 json_t *machine_describe(void);
 
+/* How many steps of bench_compute() take a microsecond here. Measured once. */
+long machine_steps_per_us(void);
+
 /* The value on the first "key: value" line of a file in /proc, or "". */
 label proc_field(const char *path, const char *key);
 

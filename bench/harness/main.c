@@ -1,10 +1,13 @@
 /* fxbench: measures libfastexec beside its baselines and peers. See docs/benchmarking.md. */
+#include "bench/harness/chart.h"
+#include "bench/harness/compare.h"
 #include "bench/harness/machine.h"
 #include "bench/harness/measure.h"
 #include "bench/harness/progress.h"
 #include "bench/harness/report.h"
 #include "bench/harness/results.h"
 #include "bench/harness/roster.h"
+#include "bench/harness/saved.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -55,9 +58,9 @@ static int run_and_save(const bench_plan *plan, const json_t *roster,
                         const bench_options *options) {
     if (options->save)
         check_writable(options->save);
-    json_auto_t *document =
-        json_pack("{si so so s[] s[]}", "fxbench", 1, "machine", machine_describe(), "skipped",
-                  options->peers ? roster_skipped() : json_array(), "failures", "results");
+    json_auto_t *document = json_pack(
+        "{si so so s[] s[]}", "fxbench", SAVED_FORMAT, "machine", machine_describe(), "skipped",
+        options->peers ? roster_skipped() : json_array(), "failures", "results");
     run_plan(document, plan, roster, options);
     if (options->save && json_dump_file(document, options->save, JSON_REAL_PRECISION(6)) != 0)
         bench_fail("cannot write %s: %s", options->save, strerror(errno));
@@ -85,5 +88,12 @@ int main(int argc, char **argv) {
     /* A driver that dies is reported when we next read from it. */
     signal(SIGPIPE, SIG_IGN);
     bench_options options = options_parse(argc, argv);
+    const char *command = options.words[0] ? options.words[0] : "";
+    if (strcmp(command, "report") == 0)
+        return report_saved(options.words + 1, options.format);
+    if (strcmp(command, "compare") == 0)
+        return compare_saved(options.words + 1);
+    if (strcmp(command, "chart") == 0)
+        return chart_saved(options.words + 1);
     return run_scenarios(&options);
 }

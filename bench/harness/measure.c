@@ -1,6 +1,7 @@
 #include "bench/harness/measure.h"
 
 #include "bench/harness/child.h"
+#include "bench/harness/machine.h"
 #include "bench/harness/progress.h"
 #include "bench/harness/text.h"
 
@@ -20,7 +21,7 @@ static const int64_t SETTLE_NS = 2000000;
 typedef struct {
     const json_t *entry;
     child process;
-    json_t *trials; /* NULL once it has failed */
+    json_t *trials; /* NULL once it has failed or withdrawn */
 } runner;
 
 typedef struct {
@@ -52,16 +53,20 @@ static void launch(const contest *run, runner *who) {
     who->process = child_start(arguments, setting(run, "cpus"));
 }
 
+static void withdraw(runner *who) {
+    json_decref(who->trials);
+    who->trials = NULL;
+    if (who->process.pid)
+        child_finish(&who->process, 0);
+}
+
 static void disqualify(contest *run, runner *who, label cause) {
     json_t *message = json_sprintf("%s: %s %s", run->step->scenario->name,
                                    text_at(who->entry, "name"), cause.text);
     progress_clear();
     fprintf(stderr, "fxbench: %s\n", json_string_value(message));
     json_array_append_new(run->failures, message);
-    json_decref(who->trials);
-    who->trials = NULL;
-    if (who->process.pid)
-        child_finish(&who->process, 0);
+    withdraw(who);
 }
 
 static label explain_exit(int status) {
@@ -124,7 +129,9 @@ static void run_trial(contest *run, runner *who, bool counts) {
 
     json_auto_t *reply = split_pairs(line);
     label fault = find_fault(run, who, reply);
-    if (fault.text[0])
+    if (strcmp(line, "skip\n") == 0)
+        withdraw(who);
+    else if (fault.text[0])
         disqualify(run, who, fault);
     else if (counts)
         json_array_append_new(who->trials, to_metrics(reply, child_cpu_time(process) - cpu_before,
@@ -167,6 +174,7 @@ static void prepare(contest *run) {
         const char *key = json_object_iter_key(at);
         json_array_append_new(run->pairs, json_sprintf("%s=%s", key, text_at(params, key)));
     }
+    json_array_append_new(run->pairs, json_sprintf("steps_per_us=%ld", machine_steps_per_us()));
     if (!run->step->scenario->expect)
         return;
     char *arguments[MAX_ARGUMENTS];

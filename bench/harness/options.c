@@ -12,6 +12,9 @@
 
 static const char usage[] =
     "Usage: fxbench [FLAGS] [SCENARIO...]     measure; a SCENARIO is a name, prefix or pattern\n"
+    "       fxbench report FILE...            print saved results; later files update earlier\n"
+    "       fxbench compare OLD NEW           mark the changes that are beyond the noise\n"
+    "       fxbench chart FILE [SCENARIO...]  draw an SVG chart on stdout, with gnuplot\n"
     "\n"
     "What to run\n"
     "  --list             name the scenarios and their contenders\n"

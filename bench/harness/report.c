@@ -46,13 +46,8 @@ static bool is_met(const json_t *target) {
     return json_is_true(json_object_get(target, "met"));
 }
 
-static bool same_step(const json_t *row, const json_t *other) {
-    return json_equal(json_object_get(row, "scenario"), json_object_get(other, "scenario")) &&
-           json_equal(json_object_get(row, "parameters"), json_object_get(other, "parameters"));
-}
-
 static void print_full_row(const json_t *row, const json_t *previous) {
-    if (!same_step(row, previous))
+    if (!rows_share_step(row, previous))
         printf("\n%s: %s\n  %s\n", text_at(row, "scenario"), text_at(row, "summary"),
                params_label(json_object_get(row, "parameters")).text);
     const json_t *contenders = json_object_get(row, "contenders");
@@ -137,7 +132,7 @@ void report_rows(const json_t *rows, size_t first, output_format format) {
     for (size_t i = first; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         if (format == FORMAT_TABLE)
-            print_full_row(row, i > first ? json_array_get(rows, i - 1) : NULL);
+            print_full_row(row, i > 0 ? json_array_get(rows, i - 1) : NULL);
         else if (format == FORMAT_BRIEF)
             print_brief_row(row);
         else if (format == FORMAT_MARKDOWN)

@@ -97,3 +97,8 @@ void results_add(json_t *rows, const bench_step *step, const json_t *finishers) 
         json_array_append_new(rows, row);
     }
 }
+
+bool rows_share_step(const json_t *row, const json_t *other) {
+    return json_equal(json_object_get(row, "scenario"), json_object_get(other, "scenario")) &&
+           json_equal(json_object_get(row, "parameters"), json_object_get(other, "parameters"));
+}

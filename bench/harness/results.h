@@ -10,4 +10,7 @@ void results_add(json_t *rows, const bench_step *step, const json_t *finishers);
 /* The row's contender with the least median among those `against` means (see bench_target). */
 json_t *row_best(const json_t *row, const char *against);
 
+/* Whether the rows are of one scenario with the same parameters. */
+bool rows_share_step(const json_t *row, const json_t *other);
+
 #endif

@@ -1,0 +1,67 @@
+/* libfastexec as a contender in the executor workloads. */
+#include "bench/workloads/pool.h"
+
+#include <fastexec/fastexec.h>
+#include <stdalign.h>
+#include <string.h>
+
+static struct {
+    alignas(128) fx_executor *executor;
+    bench_task_fn task;
+} current;
+static fx_future *futures[BENCH_MAX_FUTURES];
+
+static void check(int error) {
+    if (error)
+        bench_fail("libfastexec: %s", fx_strerror(error));
+}
+
+static void create_with(fx_executor_config config, size_t workers, size_t capacity,
+                        bench_task_fn task) {
+    config.core_threads = (int)workers;
+    config.queue_capacity = (int64_t)capacity;
+    config.rejection = FX_REJECT_BLOCK;
+    if (strcmp(bench_text_param("pinning"), "default") != 0)
+        config.pinning = bench_text_param("pinning");
+    if (fx_executor_create(&current.executor, &config) != 0)
+        bench_fail("libfastexec: %s", fx_error_detail());
+    current.task = task;
+}
+
+static void create(size_t workers, size_t capacity, bench_task_fn task) {
+    fx_executor_config config = FX_EXECUTOR_CONFIG_INIT;
+    create_with(config, workers, capacity, task);
+}
+
+static void create_unsampled(size_t workers, size_t capacity, bench_task_fn task) {
+    fx_executor_config config = FX_EXECUTOR_CONFIG_INIT;
+    config.sampling = false;
+    create_with(config, workers, capacity, task);
+}
+
+static void execute(void *arg) {
+    check(fx_executor_execute(current.executor, current.task, arg));
+}
+
+static void destroy(void) {
+    check(fx_executor_destroy(current.executor));
+}
+
+static void submit(size_t slot, void *arg) {
+    check(fx_executor_submit(current.executor, bench_echo, arg, &futures[slot]));
+}
+
+static void *get(size_t slot) {
+    void *result;
+    check(fx_future_get(futures[slot], FX_FOREVER, &result));
+    fx_future_release(futures[slot]);
+    return result;
+}
+
+static const bench_pool usual = {
+    .create = create, .execute = execute, .destroy = destroy, .submit = submit, .get = get};
+BENCH_POOL("fastexec", usual)
+
+static const bench_pool unsampled = {
+    .create = create_unsampled, .execute = execute, .destroy = destroy};
+BENCH_POOL("fastexec-unsampled", unsampled)
