@@ -48,7 +48,8 @@ static bool take(mutex_pool *pool, task *next) {
         pool->head = pool->head + 1 == pool->capacity ? 0 : pool->head + 1;
         pool->count--;
     }
-    bool wake = pool->blocked_producers > 0;
+    /* A producer woken for one free slot would only block again. */
+    bool wake = pool->blocked_producers > 0 && pool->count <= pool->capacity / 2;
     pthread_mutex_unlock(&pool->lock);
     if (wake)
         pthread_cond_signal(&pool->not_full);
