@@ -1,0 +1,120 @@
+#include "tests/support/executor_kit.h"
+
+#include "core/base/process.h"
+#include "core/sched/inbox.h"
+
+#include <string.h>
+
+static fx_inbox inbox;
+static _Atomic(uint64_t) released;
+static int buried;
+
+static uint64_t count_released(void *user) {
+    (void)user;
+    return atomic_load(&released);
+}
+
+static bool is_dead(void *user, fx_job job) {
+    (void)user;
+    return job.data != NULL;
+}
+
+static void bury(void *user, fx_job job) {
+    (void)user;
+    (void)job;
+    buried++;
+}
+
+static void open_inbox(uint64_t capacity) {
+    static const fx_inbox_ops ops = {count_released, is_dead, bury};
+    memset(&inbox, 0, sizeof inbox);
+    released = 0;
+    assert_int_equal(fx__process_init(), 0);
+    assert_int_equal(fx__inbox_init(&inbox, capacity, 4, &ops, NULL), 0);
+}
+
+static int push(uintptr_t code) {
+    fx_job job = {code, NULL};
+    return fx__inbox_try_push(&inbox, job) ? 0 : fx__inbox_push(&inbox, job, 0);
+}
+
+/* The oldest job's code, or 0. */
+static uintptr_t claim(void) {
+    fx_job job;
+    uint64_t ticket;
+    if (fx__inbox_claim(&inbox, &job, 1, &ticket) == 0)
+        return 0;
+    atomic_fetch_add(&released, 1);
+    return job.code;
+}
+
+TEST(the_bound_is_exact_on_every_lap) {
+    open_inbox(5);
+    for (uintptr_t i = 1; i <= 5; i++)
+        assert_int_equal(push(i), 0);
+    for (uintptr_t i = 1; i < 100; i++) {
+        assert_int_equal(push(0), FX_PUSH_FULL);
+        assert_int_equal(claim(), i);
+        assert_int_equal(push(i + 5), 0);
+    }
+    fx__inbox_destroy(&inbox);
+}
+
+TEST(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_gated) {
+    open_inbox(1);
+    assert_int_equal(push(1), 0);
+    assert_false(fx__inbox_gate_if_empty(&inbox));
+    assert_int_equal(claim(), 1);
+    assert_true(fx__inbox_gate_if_empty(&inbox));
+    assert_int_equal(push(2), FX_PUSH_GATED);
+    atomic_fetch_or(&inbox.tail, FX_INBOX_CLOSED);
+    assert_int_equal(push(2), -ESHUTDOWN);
+    for (int i = 0; i < 9; i++)
+        assert_int_equal(fx__inbox_push(&inbox, (fx_job){3, NULL}, ~FX_INBOX_PAUSED), 0);
+    assert_int_equal(push(2), -ESHUTDOWN);
+    assert_int_equal(fx__inbox_depth(&inbox), 9);
+    fx__inbox_destroy(&inbox);
+}
+
+TEST(a_full_ring_drops_its_dead_jobs_and_keeps_the_order) {
+    open_inbox(1000);
+    for (uintptr_t i = 1; i <= 3; i++) {
+        assert_int_equal(push(i), 0);
+        for (int dead = 0; dead < 100; dead++)
+            assert_int_equal(fx__inbox_push(&inbox, (fx_job){0, &inbox}, 0), 0);
+    }
+    assert_in_range(atomic_load(&inbox.ring)->size, 4, 8);
+    assert_int_equal(buried + fx__inbox_depth(&inbox), 303);
+    for (uintptr_t i = 1; i <= 3; i++)
+        assert_int_equal(claim(), i);
+    fx__inbox_destroy(&inbox);
+}
+
+TEST(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody) {
+    open_inbox(3);
+    fx_ring *ring = atomic_load(&inbox.ring);
+    uint64_t ticket = atomic_fetch_add(&inbox.tail, 1);
+    assert_int_equal(push(1), 0);
+    assert_int_equal(claim(), 0);
+    fx__inbox_skip(&inbox, ticket);
+    for (uintptr_t i = 1; i < 50; i++) {
+        assert_int_equal(push(i + 1), 0);
+        if (i == 25)
+            fx__ring_write(ring, ticket, (fx_job){999, NULL});
+        assert_int_equal(claim(), i);
+    }
+    assert_true(fx__inbox_left_behind(&inbox, ring, ticket));
+    assert_int_equal(push(51) + push(52), 0);
+    assert_int_equal(push(53), FX_PUSH_FULL);
+    fx__inbox_destroy(&inbox);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_bound_is_exact_on_every_lap),
+        cmocka_unit_test(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_gated),
+        cmocka_unit_test(a_full_ring_drops_its_dead_jobs_and_keeps_the_order),
+        cmocka_unit_test(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
