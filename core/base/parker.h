@@ -16,6 +16,8 @@ typedef struct {
     void (*suspend)(fx_parker *, int64_t deadline);
     /* Called once by the waker that found the state FX_PARKED. */
     void (*resume)(fx_parker *);
+    /* Optional. fx_wait_fd(), for a parker that must not block its thread. */
+    int (*wait_fd)(fx_parker *, int fd, short events, int64_t deadline);
 } fx_parker_ops;
 
 enum {

@@ -200,7 +200,7 @@ static fx_seat *free_seat(fx_pool *pool) {
         if (!seat->occupied)
             return seat;
     }
-    return (fx_seat *)fx__worker_new(executor, sizeof(fx_seat), NULL);
+    return (fx_seat *)fx__worker_new(executor, sizeof(fx_seat));
 }
 
 static int start_thread(fx_pool *pool, fx_seat *seat, fx_job first) {

@@ -7,13 +7,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-fx_worker *fx__worker_new(fx_executor *executor, size_t size, const fx_parker_ops *sleep) {
+fx_worker *fx__worker_new(fx_executor *executor, size_t size) {
     fx_worker *worker = fx__alloc_lines(size);
     if (!worker)
         return NULL;
     worker->executor = executor;
     worker->hooked = executor->settings.before_task || executor->settings.after_task;
-    worker->waiter.parker.ops = sleep;
     worker->waiter.stop = &worker->stop;
     worker->waiter.owner = &executor->owner;
     worker->waiter.runner = &worker->runner;

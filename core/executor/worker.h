@@ -19,7 +19,7 @@ typedef struct {
 
 /* Under the executor's lock. Makes the worker with the next index, `size` bytes in all, which
  * sleeps on its waiter's parker. NULL if there is no memory. */
-fx_worker *fx__worker_new(fx_executor *executor, size_t size, const fx_parker_ops *sleep);
+fx_worker *fx__worker_new(fx_executor *executor, size_t size);
 
 static inline fx_worker *fx__worker_at(fx_executor *executor, unsigned index) {
     return (fx_worker *)fx__runq_runner(&executor->queue, index);

@@ -62,8 +62,12 @@ static void stock(fx_runq *queue, fx_runner *runner, const fx_job *jobs, size_t 
     if (!runner->stocked)
         atomic_fetch_add(&queue->stocked, 1);
     runner->stocked = true;
-    /* The deque is empty and holds a whole batch, so this cannot fail. */
+    /* The deque has room for a whole batch, so this cannot fail. */
     fx__deque_push(&runner->deque, jobs, count);
+}
+
+void fx__runq_put_back(fx_runq *queue, fx_runner *runner, fx_job job) {
+    stock(queue, runner, &job, 1);
 }
 
 static void unstock(fx_runq *queue, fx_runner *runner) {

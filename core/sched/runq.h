@@ -118,6 +118,9 @@ static inline bool fx__runq_take(fx_runq *queue, fx_runner *runner, fx_job *job)
  * deadline, when the runner's parker is woken, and sometimes sooner. */
 bool fx__runq_wait(fx_runq *queue, fx_runner *runner, fx_job *job, int64_t deadline);
 
+/* Returns a job just taken to the runner's deque, where a peer may steal it. Wakes nobody. */
+void fx__runq_put_back(fx_runq *queue, fx_runner *runner, fx_job job);
+
 /* A runner's thread is ending. Any jobs in its deque are left to the others. */
 void fx__runq_leave(fx_runq *queue, fx_runner *runner);
 

@@ -104,7 +104,7 @@ TEST(profiler_ticks_reach_workers_and_end_no_wait) {
     fx_executor *executor = make(sized(1, 1, 1));
     _Atomic(pthread_t) worker = 0;
     fx_future *future = submit_run(executor, sleep_through_ticks, &worker);
-    EVENTUALLY(worker != 0);
+    EVENTUALLY(atomic_load(&worker) != 0);
     while (fx_future_get(future, FX_US(200), NULL) == -ETIMEDOUT)
         pthread_kill(worker, SIGPROF);
     assert_int_equal(finish(future), 0);

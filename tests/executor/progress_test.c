@@ -159,7 +159,7 @@ TEST(a_task_behind_a_blocked_one_is_overtaken_a_bounded_number_of_times) {
     gate_open(&start, 1);
     gate_await(&blocker, 1);
     gate_open(&start, 1);
-    EVENTUALLY(seen >= 0);
+    EVENTUALLY(atomic_load(&seen) >= 0);
     assert_in_range(seen, 0, W * (W + 3) * FX_BATCH_LIMIT);
     gate_open(&blocker, 1);
     fx_executor_destroy(pool);
