@@ -90,51 +90,57 @@ final class ExecutorContenders {
         return tallies.stream().mapToLong(tally -> tally.getAndSet(SUM, 0)).sum();
     }
 
-    private record Load(ExecutorService pool, int size, int stride, long steps, long sleep) {
-        void produce(int first) {
-            for (int i = first; i <= size; i += stride) {
-                int number = i;
-                pool.execute(() -> {
-                    if (sleep > 0)
-                        sleepUntil(System.nanoTime() + sleep);
-                    work(number, steps);
-                });
-            }
-        }
+    /** Constants, read on first use, so that the JIT compiler folds them into the tasks. */
+    private static final class Plain {
+        static final long STEPS = stepsFor("task_ns"), SLEEP = Driver.longParam("sleep_ns");
+    }
 
-        void extendChain(int number) {
-            if (number <= size)
-                pool.execute(() -> {
-                    extendChain(number + stride);
-                    work(number, steps);
-                });
+    private static void produce(ExecutorService pool, int first, int last, int stride) {
+        for (int i = first; i <= last; i += stride) {
+            int number = i;
+            pool.execute(() -> {
+                if (Plain.SLEEP > 0)
+                    sleepUntil(System.nanoTime() + Plain.SLEEP);
+                work(number, Plain.STEPS);
+            });
         }
     }
 
     private static void execute(ExecutorService pool) throws Exception {
-        var load = new Load(pool, Driver.param("n"), Driver.param("producers"),
-                stepsFor("task_ns"), Driver.longParam("sleep_ns"));
-        var startingLine = new Phaser(load.stride);
+        int size = Driver.param("n"), producers = Driver.param("producers");
+        var startingLine = new Phaser(producers);
         Driver.trials(trial -> {
-            var others = new Thread[load.stride - 1];
+            var others = new Thread[producers - 1];
             Arrays.setAll(others, i -> Thread.ofPlatform().start(() -> {
                 startingLine.arriveAndAwaitAdvance();
-                load.produce(i + 2);
+                produce(pool, i + 2, size, producers);
             }));
-            return timeAll(trial, load.size, () -> {
+            return timeAll(trial, size, () -> {
                 startingLine.arriveAndAwaitAdvance();
-                load.produce(1);
+                produce(pool, 1, size, producers);
                 for (Thread other : others)
                     other.join();
             });
         });
     }
 
+    private static final class Chains {
+        static final int SIZE = Driver.param("n"), COUNT = Driver.param("chains");
+        static final long STEPS = stepsFor("task_ns");
+    }
+
+    private static void extendChain(ExecutorService pool, int number) {
+        if (number <= Chains.SIZE)
+            pool.execute(() -> {
+                extendChain(pool, number + Chains.COUNT);
+                work(number, Chains.STEPS);
+            });
+    }
+
     private static void nested(ExecutorService pool) throws Exception {
-        var load = new Load(pool, Driver.param("n"), Driver.param("chains"), stepsFor("task_ns"), 0);
-        Driver.trials(trial -> timeAll(trial, load.size, () -> {
-            for (int number = 1; number <= load.stride; number++)
-                load.extendChain(number);
+        Driver.trials(trial -> timeAll(trial, Chains.SIZE, () -> {
+            for (int number = 1; number <= Chains.COUNT; number++)
+                extendChain(pool, number);
         }));
     }
 
