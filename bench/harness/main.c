@@ -79,6 +79,17 @@ static int run_scenarios(const bench_options *options) {
     return status;
 }
 
+static int run_command(const bench_options *options) {
+    const char *command = options->words[0] ? options->words[0] : "";
+    if (strcmp(command, "report") == 0)
+        return report_saved(options->words + 1, options->format);
+    if (strcmp(command, "compare") == 0)
+        return compare_saved(options->words + 1);
+    if (strcmp(command, "chart") == 0)
+        return chart_saved(options->words + 1);
+    return run_scenarios(options);
+}
+
 int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], SERVE_FLAG) == 0)
         return bench_serve(argv + 2);
@@ -88,12 +99,7 @@ int main(int argc, char **argv) {
     /* A driver that dies is reported when we next read from it. */
     signal(SIGPIPE, SIG_IGN);
     bench_options options = options_parse(argc, argv);
-    const char *command = options.words[0] ? options.words[0] : "";
-    if (strcmp(command, "report") == 0)
-        return report_saved(options.words + 1, options.format);
-    if (strcmp(command, "compare") == 0)
-        return compare_saved(options.words + 1);
-    if (strcmp(command, "chart") == 0)
-        return chart_saved(options.words + 1);
-    return run_scenarios(&options);
+    int status = run_command(&options);
+    options_free(&options);
+    return status;
 }

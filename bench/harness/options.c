@@ -71,6 +71,8 @@ enum {
     MAX_SCALE = 1000
 };
 
+static const long MAX_SIZE = 1000000000000;
+
 static long parse_count(const char *flag, const char *text, long most) {
     char *end;
     double value = strtod(text, &end);
@@ -131,7 +133,14 @@ static void override_pair(bench_options *options, const char *pair) {
     const char *equals = strchr(pair, '=');
     if (!equals || equals == pair || !equals[1])
         bench_fail("--set takes KEY=VALUE, not '%s'", pair);
-    override_text(options, label_of("%.*s", (int)(equals - pair), pair).text, equals + 1);
+    label key = label_of("%.*s", (int)(equals - pair), pair);
+    const char *value = equals + 1;
+    if (strcmp(key.text, "workers") == 0)
+        options->workers = parse_workers(value);
+    else if (strcmp(key.text, "n") == 0)
+        override_number(options, "n", parse_count("n", value, MAX_SIZE));
+    else
+        override_text(options, key.text, value);
 }
 
 static void apply_flag(bench_options *options, int flag, const char *value) {
@@ -159,6 +168,8 @@ static void apply_flag(bench_options *options, int flag, const char *value) {
         break;
     case 'T':
         options->timeout = parse_time("--timeout", value);
+        if (options->timeout < 1000000)
+            bench_fail("--timeout must be at least 1ms");
         break;
     case 'w':
         options->workers = parse_workers(value);
@@ -206,4 +217,9 @@ bench_options options_parse(int argc, char **argv) {
         options.format = FORMAT_BRIEF;
     options.words = argv + optind;
     return options;
+}
+
+void options_free(bench_options *options) {
+    json_decref(options->overrides);
+    json_decref(options->workers);
 }

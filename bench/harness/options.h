@@ -32,4 +32,6 @@ typedef struct {
 /* Exits on --help, and on a mistake, which it explains. */
 bench_options options_parse(int argc, char **argv);
 
+void options_free(bench_options *options);
+
 #endif

@@ -94,10 +94,19 @@ static void print_markdown_rival(const json_t *row, const json_t *rival) {
     printf(" |");
 }
 
-static void print_markdown_row(const json_t *row) {
+static void print_markdown_scenario(const json_t *row, const json_t *previous) {
+    const char *workers = text_at(json_object_get(row, "parameters"), "workers");
+    printf("| `%s`", row_label(row).text);
+    if (!rows_share_step(row, previous))
+        printf("<br>%s", text_at(row, "summary"));
+    if (strcmp(workers, "2") != 0)
+        printf(" (workers: %s)", workers);
+}
+
+static void print_markdown_row(const json_t *row, const json_t *previous) {
     const json_t *ours = row_best(row, "fastexec");
-    printf("| `%s` | %s %s |", row_label(row).text, median_label(row, ours).text,
-           spread_label(ours).text);
+    print_markdown_scenario(row, previous);
+    printf(" | %s %s |", median_label(row, ours).text, spread_label(ours).text);
     print_markdown_rival(row, best_baseline(row));
     print_markdown_rival(row, row_best(row, BENCH_BEST_PEER));
     const json_t *targets = json_object_get(row, "targets");
@@ -131,12 +140,13 @@ void report_heading(const json_t *document, output_format format) {
 void report_rows(const json_t *rows, size_t first, output_format format) {
     for (size_t i = first; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
+        const json_t *previous = i > 0 ? json_array_get(rows, i - 1) : NULL;
         if (format == FORMAT_TABLE)
-            print_full_row(row, i > 0 ? json_array_get(rows, i - 1) : NULL);
+            print_full_row(row, previous);
         else if (format == FORMAT_BRIEF)
             print_brief_row(row);
         else if (format == FORMAT_MARKDOWN)
-            print_markdown_row(row);
+            print_markdown_row(row, previous);
     }
     fflush(stdout);
 }
@@ -156,7 +166,7 @@ static void print_tally(const json_t *rows) {
 static void print_notes(const char *kind, const json_t *notes) {
     for (size_t i = 0; i < json_array_size(notes); i++)
         if (json_is_string(json_array_get(notes, i)))
-            printf("%s %s\n", kind, json_string_value(json_array_get(notes, i)));
+            printf("\n%s %s\n", kind, json_string_value(json_array_get(notes, i)));
 }
 
 void report_ending(const json_t *document, output_format format) {

@@ -3,7 +3,7 @@
 #include "bench/harness/child.h"
 #include "bench/harness/text.h"
 
-#include <glob.h>
+#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,17 +41,19 @@ static void add_driver(json_t *roster, const char *path, bool peer, const bench_
 }
 
 static void add_peers(json_t *roster, const bench_options *options) {
-    json_auto_t *pattern = path_among_drivers("*");
-    glob_t found;
+    json_auto_t *folder = path_among_drivers("");
+    struct dirent **files = NULL;
+    int count = scandir(json_string_value(folder), &files, NULL, alphasort);
     size_t drivers = 0;
-    glob(json_string_value(pattern), 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        if (access(found.gl_pathv[i], X_OK) == 0) {
-            add_driver(roster, found.gl_pathv[i], true, options);
+    for (int i = 0; i < count; i++) {
+        json_auto_t *path = path_among_drivers(files[i]->d_name);
+        if (files[i]->d_name[0] != '.' && access(json_string_value(path), X_OK) == 0) {
+            add_driver(roster, json_string_value(path), true, options);
             drivers++;
         }
+        free(files[i]);
     }
-    globfree(&found);
+    free(files);
     if (drivers == 0)
         bench_fail("no peer has been built; run bench/peers/setup");
 }

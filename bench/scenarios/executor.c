@@ -65,7 +65,7 @@ SCENARIO("execute/nested", "nested", .without = "fastexec-*",
          .params = "n=200000 chains=64 capacity=1024 task_ns=0", .targets = {TWICE_PEERS})
 SCENARIO("execute/backlog", "backlog", .without = "fastexec-*", .rounds = 3,
          .summary = "Queue tasks behind blocked workers, then run them",
-         .params = "n=500000 capacity=16000000 cold=1", .metrics = "time task_bytes")
+         .params = "n=500000 cold=1", .metrics = "time task_bytes")
 
 SCENARIO("submit/round-trip", "submit", .without = "fastexec-*", .tier = BENCH_DEMO,
          .summary = "Submit a task, then get its result",

@@ -316,9 +316,7 @@ static double resident_bytes(void) {
 }
 
 static void run_backlog(void) {
-    if (job.size > bench_param("capacity"))
-        bench_fail("a backlog of %ld tasks needs at least that capacity", job.size);
-    create_pool(gated_task);
+    job.pool->create((size_t)bench_param("workers"), (size_t)job.size, gated_task);
     while (bench_next()) {
         double before = resident_bytes();
         gate_open = false;

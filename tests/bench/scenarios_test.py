@@ -1,0 +1,34 @@
+"""The real scenarios, made small: every contender finishes with the right result."""
+
+import os
+import unittest
+
+from tool import ToolTest, names
+
+SMALL = ["--scale", "0.02", "--rounds", "1"]
+
+
+class Scenarios(ToolTest):
+    program = os.environ["FXBENCH"]
+
+    def test_executor_scenarios_run_beside_the_baseline(self) -> None:
+        for row in self.rows(*SMALL, "execute/", "submit/", "latency/", "pool/"):
+            self.assertEqual(len(names(row)), 2, row["scenario"])
+
+    def test_the_demo_has_a_rival_in_every_row(self) -> None:
+        rows = self.rows("--demo", *SMALL)
+        self.assertTrue(rows)
+        for row in rows:
+            self.assertGreater(len(names(row)), 1, row["scenario"])
+
+    def test_a_load_of_the_users_own_runs(self) -> None:
+        load = "--workers 1,3 --producers 5 --capacity 1 --task 2us --pinning compact".split()
+        for row in self.rows("execute/empty", *SMALL, *load):
+            self.assertEqual(names(row), ["fastexec", "mutex"])
+
+    def test_the_library_explains_a_wrong_pinning(self) -> None:
+        self.assert_refused("a CPU list", "execute/empty", *SMALL, "--pinning", "sideways")
+
+
+if __name__ == "__main__":
+    unittest.main()
