@@ -1,0 +1,101 @@
+/* fx_wait_fd(), and how a plain thread does it. */
+#include "core/base/descriptor.h"
+
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/base/waiter.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* A parker that sleeps in ppoll(), for the length of one wait. */
+typedef struct {
+    fx_parker parker;
+    struct pollfd target;
+    int bell;   /* the eventfd that a resume writes to; -1 if nothing can interrupt us */
+    int result; /* -ETIMEDOUT until there is another */
+} poll_parker;
+
+static int poll_result(int count, const struct pollfd *target) {
+    if (count < 0)
+        return errno == EINTR ? -ETIMEDOUT : -errno;
+    if (target->revents & POLLNVAL)
+        return -EBADF;
+    return target->revents ? 0 : -ETIMEDOUT;
+}
+
+int fx__poll_now(int fd, short events) {
+    struct pollfd target = {fd, events, 0};
+    return poll_result(poll(&target, 1, 0), &target);
+}
+
+static void sleep_in_poll(fx_parker *parker, int64_t deadline) {
+    poll_parker *self = (poll_parker *)parker;
+    struct pollfd both[] = {self->target, {self->bell, POLLIN, 0}};
+    int64_t left = deadline - fx_now();
+    struct timespec timeout = fx__timespec(left > 0 ? left : 0);
+    self->result =
+        poll_result(ppoll(both, 2, deadline == FX_FOREVER ? NULL : &timeout, NULL), both);
+
+    /* A waker that found us parked is going to ring, and the bell must still be there. */
+    uint32_t parked = FX_PARKED;
+    eventfd_t rings;
+    if (!atomic_compare_exchange_strong(&parker->state, &parked, FX_AWAKE))
+        while (eventfd_read(self->bell, &rings) != 0 && errno == EINTR)
+            continue;
+}
+
+static void ring(fx_parker *parker) {
+    eventfd_write(((poll_parker *)parker)->bell, 1);
+}
+
+static bool has_result(void *self) {
+    return ((poll_parker *)self)->result != -ETIMEDOUT;
+}
+
+static int wait_on_thread(fx_waiter *waiter, int fd, short events, int64_t deadline) {
+    static const fx_parker_ops ops = {.suspend = sleep_in_poll, .resume = ring};
+    poll_parker self = {.parker.ops = &ops, .target = {fd, events, 0}, -1, -ETIMEDOUT};
+    if (waiter->task || waiter->stop) {
+        /* First, also because the bell would take the number of a closed descriptor. */
+        int result = fx__poll_now(fd, events);
+        if (result != -ETIMEDOUT)
+            return result;
+        self.bell = eventfd(0, EFD_CLOEXEC);
+        if (self.bell < 0)
+            return -errno;
+    }
+    int error = fx__wait(&(fx_wait){.ready = has_result,
+                                    .arg = &self,
+                                    .deadline = deadline,
+                                    .interruptible = true,
+                                    .parker = &self.parker});
+    if (self.bell >= 0)
+        close(self.bell);
+    return error ? error : self.result;
+}
+
+static int wait_until(int fd, short events, int64_t deadline) {
+    if (fx_interrupted())
+        return -EINTR;
+    if (deadline == 0)
+        return -ETIMEDOUT;
+    return wait_on_thread(fx__waiter(), fd, events, deadline);
+}
+
+int fx_wait_fd(int fd, short events, int64_t timeout) {
+    if (!events || (events & ~(POLLIN | POLLOUT | POLLPRI | POLLRDHUP)))
+        return fx__fail(
+            -EINVAL, "events (%#hx) is not a set of POLLIN, POLLOUT, POLLPRI, POLLRDHUP", events);
+    if (fd < 0)
+        return -EBADF;
+    int saved = errno;
+    int result = wait_until(fd, events, fx__deadline(timeout));
+    /* The wait may have ended before anyone looked, and readiness comes first. */
+    if (result == -ETIMEDOUT || result == -EINTR) {
+        int now = fx__poll_now(fd, events);
+        result = now == -ETIMEDOUT ? result : now;
+    }
+    errno = saved;
+    return result;
+}

@@ -1,0 +1,62 @@
+/* A semaphore of one permit that knows who has it. */
+#include "core/base/error.h"
+#include "core/base/waiter.h"
+#include "core/future/semaphore.h"
+
+#include <fastexec/mutex.h>
+
+#include <stdlib.h>
+
+struct fx_mutex {
+    fx_semaphore permit; /* first, so that destroying it frees the mutex */
+    _Atomic(fx_waiter *) holder;
+};
+
+static int no_mutex(void) {
+    return fx__fail(-EINVAL, "the mutex is NULL");
+}
+
+static bool is_mine(fx_mutex *mutex) {
+    /* Relaxed: pairs with set_holder(), and only our own store can make this true. */
+    return atomic_load_explicit(&mutex->holder, memory_order_relaxed) == fx__waiter();
+}
+
+static void set_holder(fx_mutex *mutex, fx_waiter *holder) {
+    /* Relaxed: the permit orders one holder's stores before the next's. */
+    atomic_store_explicit(&mutex->holder, holder, memory_order_relaxed);
+}
+
+int fx_mutex_create(fx_mutex **mutex) {
+    if (!mutex)
+        return fx__fail(-EINVAL, "there is nowhere to put the mutex");
+    fx_mutex *made = calloc(1, sizeof *made);
+    if (!made)
+        return -ENOMEM;
+    atomic_init(&made->permit.word, 1);
+    *mutex = made;
+    return 0;
+}
+
+void fx_mutex_destroy(fx_mutex *mutex) {
+    fx_semaphore_destroy((fx_semaphore *)mutex);
+}
+
+int fx_mutex_lock(fx_mutex *mutex, int64_t timeout) {
+    if (!mutex)
+        return no_mutex();
+    if (is_mine(mutex))
+        return -EDEADLK;
+    int error = fx_semaphore_acquire(&mutex->permit, timeout);
+    if (!error)
+        set_holder(mutex, fx__waiter());
+    return error;
+}
+
+int fx_mutex_unlock(fx_mutex *mutex) {
+    if (!mutex)
+        return no_mutex();
+    if (!is_mine(mutex))
+        return -EPERM;
+    set_holder(mutex, NULL);
+    return fx_semaphore_release(&mutex->permit);
+}
