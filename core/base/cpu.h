@@ -8,6 +8,9 @@
 /* Two 64-byte lines, because prefetchers fetch them in pairs. */
 #define FX_CACHE_LINE 128
 
+/* For the few functions on which the cost of a task depends. */
+#define FX_HOT __attribute__((always_inline)) static inline
+
 #define fx__likely(condition) __builtin_expect(!!(condition), 1)
 #define fx__unlikely(condition) __builtin_expect(!!(condition), 0)
 

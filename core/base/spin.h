@@ -6,11 +6,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Spins to forgo, while they keep coming to nothing. */
+typedef struct {
+    uint16_t skip;
+    uint8_t misses; /* in a row */
+} fx_backoff;
+
 /* One thread's recent luck. Zero to start. */
 typedef struct {
-    uint16_t skip;  /* spins to forgo before trying again */
-    uint8_t misses; /* spins in a row that came to nothing */
-    bool crowded;   /* the last yield ran another thread, so pausing would only delay it */
+    fx_backoff pausing, yielding;
+    bool crowded; /* the last yield ran another thread, so pausing would only delay it */
 } fx_spin;
 
 /* The longest spin, in nanoseconds. Tests set it to 0 to exercise parking. */
@@ -18,5 +23,9 @@ extern _Atomic(int64_t) fx__spin_limit;
 
 /* Polls ready(arg) for a short while, not past the deadline. Returns whether it became true. */
 bool fx__spin_until(fx_spin *spin, bool (*ready)(void *), void *arg, int64_t deadline);
+
+/* The same, but lets any thread that shares the CPU run. That is best for throughput, and bad for
+ * latency: the kernel moves a thread to an idle CPU when it wakes, but not when it has yielded. */
+bool fx__yield_until(fx_spin *spin, bool (*ready)(void *), void *arg, int64_t deadline);
 
 #endif

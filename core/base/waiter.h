@@ -58,7 +58,8 @@ typedef struct {
     fx_wait_queue *queue; /* woken when ready may have changed; NULL if the parker is woken */
     int64_t deadline;
     bool interruptible;
-    fx_parker *parker; /* NULL for the caller's own */
+    bool wakers_unfenced; /* they put only a light fence between their change and the queue */
+    fx_parker *parker;    /* NULL for the caller's own */
 } fx_wait;
 
 /* Returns 0 once ready, else -EINTR, else -ETIMEDOUT. A fx__wake_one() that reaches a waiter as it
@@ -67,5 +68,8 @@ int fx__wait(const fx_wait *wait);
 
 /* Spins for a condition that is worth trying before fx__wait(). A fiber never spins. */
 bool fx__wait_briefly(bool (*ready)(void *), void *arg, int64_t deadline);
+
+/* The same, yielding the CPU: for a thread that is ahead of those it waits for. */
+bool fx__give_way(bool (*ready)(void *), void *arg, int64_t deadline);
 
 #endif

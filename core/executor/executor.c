@@ -32,6 +32,12 @@ static void try_run(fx_future_owner *owner, fx_future *future) {
         fx__worker_borrow(worker, future);
 }
 
+static const fx_owner_ops owner_ops = {hear_cancel, try_run, free_executor};
+
+fx_executor *fx__executor_of(fx_future_owner *owner) {
+    return owner && owner->ops == &owner_ops ? (fx_executor *)owner : NULL;
+}
+
 static bool is_dead(fx_job job) {
     if (job.code == FX_JOB_SAMPLE)
         job = ((fx_sample *)job.data)->job;
@@ -59,7 +65,7 @@ static void end_unstarted(fx_executor *executor, fx_job job, int error, fx_unsta
     if (each)
         each(&task, context);
     if (future)
-        fx__future_end(future, error ? FX_FAILED_BIT : FX_CANCELLED_BIT, error);
+        fx__future_drop(future, error);
     else if (error)
         fx__report(&executor->owner, &task, error);
 }
@@ -80,7 +86,6 @@ bool fx__executor_drop(fx_executor *executor, fx_job job, int error, fx_unstarte
 
 int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops,
                       const fx_settings *settings) {
-    static const fx_owner_ops owner_ops = {hear_cancel, try_run, free_executor};
     static const fx_job_ops job_ops = {is_dead, bury};
     executor->ops = ops;
     executor->settings = *settings;

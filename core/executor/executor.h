@@ -58,7 +58,7 @@ typedef struct {
     void (*abandon)(fx_attachment *); /* after shutdown, by destroy: cancel what is not yet due */
     void (*join)(fx_attachment *);    /* after termination, by destroy */
     void (*free)(fx_attachment *);    /* with the executor's memory */
-    int64_t (*pending)(fx_attachment *);
+    void (*stats)(fx_attachment *, fx_executor_stats *); /* adds to the common figures */
 } fx_attachment_ops;
 
 struct fx_attachment {
@@ -95,6 +95,9 @@ struct fx_executor {
 /* Sets up a zeroed executor. If this fails, fx__owner_release() still frees it. */
 int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops,
                       const fx_settings *settings);
+
+/* NULL unless the owner is an executor. */
+fx_executor *fx__executor_of(fx_future_owner *owner);
 
 /* Refuses NULL, and an executor inherited through fork(). */
 int fx__executor_check(const fx_executor *executor);

@@ -6,6 +6,7 @@
 #include "core/executor/worker.h"
 
 #include <errno.h>
+#include <sched.h>
 
 static bool add_unless_zero(_Atomic(size_t) *count) {
     size_t seen = atomic_load(count);
@@ -90,11 +91,21 @@ int fx_executor_shutdown(fx_executor *executor) {
     return 0;
 }
 
+static void drain_queue(fx_executor *executor, fx_unstarted_fn each, void *context) {
+    for (;;) {
+        fx_job job;
+        while (fx__runq_take_oldest(&executor->queue, &job))
+            if (fx__executor_drop(executor, job, 0, each, context))
+                atomic_fetch_add(&executor->cancelled, 1);
+        if (!fx__runq_has_batches(&executor->queue))
+            return;
+        sched_yield(); /* a batch is on its way to a deque */
+    }
+}
+
 static void drain(fx_executor *executor, fx_unstarted_fn each, void *context) {
-    fx_job job;
-    while (executor->ops->lends_tasks && fx__runq_take_oldest(&executor->queue, &job))
-        if (fx__executor_drop(executor, job, 0, each, context))
-            atomic_fetch_add(&executor->cancelled, 1);
+    if (executor->ops->lends_tasks)
+        drain_queue(executor, each, context);
     fx_attachment *timers = atomic_load(&executor->timers);
     if (timers)
         timers->ops->drain(timers, each, context);

@@ -5,13 +5,9 @@
 
 #include <sched.h>
 
+/* How long discard-oldest looks for waiting tasks that are in another thread's hands. */
 enum {
-    /* Until the queue is half empty a blocked submitter's task would not start anyway, so for this
-     * many nanoseconds it is left to sleep, and then adds many tasks for one wake. */
-    DOZE = 1000000,
-    LEAST_CAPACITY_TO_DOZE = 64,
-    /* How long discard-oldest looks for waiting tasks that are in another thread's hands. */
-    DISCARD_PATIENCE = 100000000,
+    DISCARD_PATIENCE = 100000000
 };
 
 /* ---- Waiting for room */
@@ -34,54 +30,36 @@ static void set_stalled(attempt *a, bool stalled) {
     a->stalled = stalled;
 }
 
+/* Under the executor's lock, because a worker that is trying to retire lowers the size. */
+static bool all_are_stalled(fx_pool *pool) {
+    fx__lock(&pool->executor.lock);
+    bool all = pool->stalled >= atomic_load(&pool->size);
+    fx__unlock(&pool->executor.lock);
+    return all;
+}
+
 /* If the queue is full while every worker is here, nobody is left to make room. The lock keeps a
  * worker from being counted once its task is in. */
 static bool try_again_as_worker(void *arg) {
     attempt *a = arg;
     fx__lock(&a->pool->stall_lock);
     set_stalled(a, !try_again(a));
-    if (a->stalled && a->pool->stalled >= atomic_load(&a->pool->size)) {
-        a->result = -EDEADLK;
+    if (a->stalled && all_are_stalled(a->pool)) {
+        /* The last other worker may have made room, or retired, since we tried. */
+        if (!try_again(a))
+            a->result = -EDEADLK;
         set_stalled(a, false);
     }
     fx__unlock(&a->pool->stall_lock);
     return !a->stalled;
 }
 
-static bool doze(attempt *a, int64_t deadline) {
-    fx_runq *queue = &a->pool->executor.queue;
-    int64_t soon = fx__deadline(DOZE);
-    fx_wait wait = {.ready = fx__runq_drained,
-                    .arg = queue,
-                    .queue = &queue->drained,
-                    .deadline = soon < deadline ? soon : deadline,
-                    .interruptible = true};
-    /* Half empty but still full means that the tasks are in the workers' batches. */
-    while (!fx__runq_drained(queue)) {
-        bool drained = fx__wait_briefly(wait.ready, queue, wait.deadline) || fx__wait(&wait) == 0;
-        if (try_again(a))
-            return true;
-        if (!drained || fx__expired(wait.deadline))
-            break;
-    }
-    return false;
-}
-
 static int block(fx_pool *pool, fx_job job, int64_t timeout) {
     attempt a = {pool, job, FX_PUSH_FULL, false};
     int64_t deadline = fx__deadline(timeout);
-    bool ours = fx__waiter()->owner == &pool->executor.owner;
-    if (timeout > 0 && !ours) {
-        bool large = pool->queue_capacity >= LEAST_CAPACITY_TO_DOZE;
-        if (large ? doze(&a, deadline) : fx__wait_briefly(try_again, &a, deadline))
-            return a.result;
-    }
-    bool may_deadlock = ours && deadline == FX_FOREVER;
-    int error = fx__wait(&(fx_wait){.ready = may_deadlock ? try_again_as_worker : try_again,
-                                    .arg = &a,
-                                    .queue = &pool->executor.queue.room,
-                                    .deadline = deadline,
-                                    .interruptible = true});
+    bool may_deadlock = fx__waiter()->owner == &pool->executor.owner && deadline == FX_FOREVER;
+    int error = fx__runq_await_room(&pool->executor.queue,
+                                    may_deadlock ? try_again_as_worker : try_again, &a, deadline);
     if (a.stalled) {
         fx__lock(&pool->stall_lock);
         set_stalled(&a, false);
@@ -111,7 +89,7 @@ static void discard(fx_executor *executor, fx_job job) {
     atomic_fetch_add(&executor->discarded, 1);
     if (future) {
         fx__job_claim(job);
-        fx__future_end(future, FX_CANCELLED_BIT, 0);
+        fx__future_drop(future, 0);
     }
 }
 

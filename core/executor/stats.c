@@ -25,7 +25,6 @@ int fx_executor_get_stats(fx_executor *executor, fx_executor_stats *stats) {
     *stats = (fx_executor_stats){
         .name = executor->owner.name,
         .queued = places > 0 ? places : 0,
-        .timers = timers ? timers->ops->pending(timers) : 0,
         .cancelled = atomic_load(&executor->cancelled),
         .rejected = atomic_load(&executor->rejected),
         .discarded = atomic_load(&executor->discarded),
@@ -35,6 +34,8 @@ int fx_executor_get_stats(fx_executor *executor, fx_executor_stats *stats) {
     for (unsigned i = 0, count = fx__worker_count(executor); i < count; i++)
         add_worker(fx__worker_at(executor, i), executor->ops->lends_tasks, stats);
     fx__sampler_read(&executor->sampler, stats);
+    if (timers)
+        timers->ops->stats(timers, stats);
     executor->ops->stats(executor, stats);
     return 0;
 }

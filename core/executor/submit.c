@@ -30,8 +30,7 @@ __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, in
     return error;
 }
 
-__attribute__((always_inline)) static inline int offer(fx_executor *executor, fx_job job, void *arg,
-                                                       int64_t timeout) {
+FX_HOT int offer(fx_executor *executor, fx_job job, void *arg, int64_t timeout) {
     FX_PROBE(submit, executor->owner.name, arg);
     if (fx__likely(fx__runq_try_push(&executor->queue, job)))
         return 0;
@@ -54,7 +53,7 @@ int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg) {
     return offer(executor, (fx_job){(uintptr_t)fn, arg}, arg, FX_BY_POLICY);
 }
 
-static int submit(fx_executor *executor, const fx_task *task, int64_t timeout, fx_future **handle) {
+FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, fx_future **handle) {
     if (!is_usable(executor))
         return fx__executor_check(executor);
     if (fx__unlikely(!task || !task->run == !task->call))

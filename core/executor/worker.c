@@ -116,6 +116,9 @@ void fx__worker_run_rich(fx_worker *worker, fx_job job, fx_release release) {
         sample = (timing){wrapper->weight, wrapper->queued_at};
         job = fx__unwrap(job);
     }
+    fx_future *upcoming = fx__job_future(fx__runner_upcoming(&worker->runner));
+    if (upcoming)
+        fx__future_prefetch(upcoming);
     fx_runq *queue = &worker->executor->queue;
     bool placed = job.code != FX_JOB_UNPLACED;
     bool live = fx__job_claim(job);

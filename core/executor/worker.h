@@ -44,7 +44,7 @@ void fx__worker_run_rich(fx_worker *worker, fx_job job, fx_release release);
 void fx__worker_report(fx_worker *worker, fx_job job, int error);
 
 /* Runs a job, on the worker's thread or one of its fibers, and settles it. */
-static inline void fx__worker_run(fx_worker *worker, fx_job job, fx_release release) {
+FX_HOT void fx__worker_run(fx_worker *worker, fx_job job, fx_release release) {
     if (fx__unlikely(job.code < FX_JOB_PLAIN || worker->hooked)) {
         fx__worker_run_rich(worker, job, release);
         return;

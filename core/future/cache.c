@@ -109,6 +109,8 @@ static block *take(void) {
     block *taken = cache.loose;
     cache.loose = taken->next;
     cache.loose_count--;
+    if (cache.loose)
+        fx__future_prefetch(&cache.loose->future);
     ASAN_UNPOISON_MEMORY_REGION(taken, sizeof *taken);
     return taken;
 }

@@ -146,7 +146,9 @@ bool fx_future_cancel(fx_future *future, bool interrupt) {
             flags |= interrupt ? FX_INTERRUPT : 0;
         else if (word & FX_ENTRY)
             flags |= FX_WITHDRAWING;
-    } while (!change(future, &word, word | flags));
+        /* We need a hold: a waiter that shares our handle may release it the moment we succeed. An
+         * unclaimed body's passes to us. */
+    } while (!change(future, &word, (word | flags) + ((word & FX_CLAIMED) ? FX_HOLD : 0)));
 
     if ((word & FX_WATCHED) && !(word & FX_CLAIMED))
         outwait_watchers(future);
@@ -154,11 +156,10 @@ bool fx_future_cancel(fx_future *future, bool interrupt) {
     if (flags & FX_WITHDRAWING)
         withdraw(future, word & FX_PLACED);
     if (!(word & FX_CLAIMED) && future->kind->cancelled)
-        future->kind->cancelled(future);
+        future->kind->cancelled(future, word & FX_ENTRY);
     if ((word & FX_WATCHED) || (flags & FX_INTERRUPT))
         fx__future_tell(future, announce(future));
-    if (!(word & FX_CLAIMED))
-        fx_future_release(future); /* the body's hold */
+    fx_future_release(future);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #ifndef FX_FUTURE_FUTURE_H
 #define FX_FUTURE_FUTURE_H
 
+#include "core/base/cpu.h"
 #include "core/base/waiter.h"
 #include "core/future/owner.h"
 
@@ -33,9 +34,11 @@ typedef struct fx_listener {
 typedef struct {
     void (*free)(fx_future *);
     /* Optional. It was cancelled while unclaimed. */
-    void (*cancelled)(fx_future *);
+    void (*cancelled)(fx_future *, bool had_entry);
     /* Optional. Replaces fx__future_end() after the body has returned `error`. */
     void (*ran)(fx_future *, int error);
+    /* Optional. Replaces it when the claimer will not run the body. */
+    void (*dropped)(fx_future *, uint64_t outcome, int error);
 } fx_future_kind;
 
 struct fx_future {
@@ -66,6 +69,12 @@ static inline void fx__future_init(fx_future *future, const fx_future_kind *kind
  * with future->kind->free(), which runs no cleanup. */
 fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word);
 
+/* A future was usually last written by another CPU. It need not be alive. */
+static inline void fx__future_prefetch(const fx_future *future) {
+    fx__prefetch_write(future);
+    fx__prefetch_write(&future->kind);
+}
+
 static inline uint64_t fx__future_word(fx_future *future) {
     return atomic_load(&future->signal.word);
 }
@@ -91,6 +100,16 @@ void fx__future_ran(fx_future *future, int error);
 /* The claimer ends the future with one of the FX_DONE bits, and drops the body's hold. Returns
  * false if a cancel came first; a failure other than -EINTR is then reported. */
 bool fx__future_end(fx_future *future, uint64_t outcome, int error);
+
+/* The claimer ends the future without running the body: failed with `error`, or cancelled if that
+ * is 0. */
+void fx__future_drop(fx_future *future, int error);
+
+/* The wait of fx_future_get(), which marks nothing as read. Returns 0, -EINTR or -ETIMEDOUT. */
+int fx__future_await(fx_future *future, int64_t timeout);
+
+/* Runs the task here, if it is still queued in the caller's own pool. */
+void fx__future_help(fx_future *future);
 
 /* The claimer gives the body back, to be claimed again. If it is cancelled this returns false, and
  * the caller must still end it. */

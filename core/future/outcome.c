@@ -27,6 +27,14 @@ void fx__future_ran(fx_future *future, int error) {
         fx__future_end(future, error ? FX_FAILED_BIT : FX_SUCCEEDED_BIT, error);
 }
 
+void fx__future_drop(fx_future *future, int error) {
+    uint64_t outcome = error ? FX_FAILED_BIT : FX_CANCELLED_BIT;
+    if (future->kind->dropped)
+        future->kind->dropped(future, outcome, error);
+    else
+        fx__future_end(future, outcome, error);
+}
+
 static fx_listener *reversed(fx_listener *list) {
     fx_listener *result = NULL;
     for (fx_listener *next; list; list = next) {
@@ -77,7 +85,7 @@ static bool is_done(void *future) {
 }
 
 /* A worker that waited for a task queued behind it could wait for ever. */
-static void run_if_ours(fx_future *future) {
+void fx__future_help(fx_future *future) {
     fx_waiter *self = fx__waiter();
     fx_future_owner *owner = self->owner;
     if (!owner || owner != future->owner || !owner->ops->try_run)
@@ -89,14 +97,14 @@ static void run_if_ours(fx_future *future) {
     self->borrowing--;
 }
 
-static int await(fx_future *future, int64_t timeout) {
+int fx__future_await(fx_future *future, int64_t timeout) {
     /* What we wait for may depend on a listener that this very thread has put off. */
     tell_deferred(fx__waiter());
     if (timeout == FX_FOREVER)
-        run_if_ours(future);
+        fx__future_help(future);
     int64_t deadline = fx__deadline(timeout);
     if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
-        if (fx__wait_briefly(is_done, future, deadline))
+        if (fx__wait_briefly(is_done, future, deadline) || fx__give_way(is_done, future, deadline))
             return 0;
         atomic_fetch_or(&future->signal.word, FX_WATCHED);
     }
@@ -114,7 +122,7 @@ static int no_future(void) {
 int fx_future_get(fx_future *future, int64_t timeout, void **result) {
     if (!future)
         return no_future();
-    int error = is_done(future) ? 0 : await(future, timeout);
+    int error = is_done(future) ? 0 : fx__future_await(future, timeout);
     if (error)
         return error;
     if (!(fx__future_word(future) & FX_SUCCEEDED_BIT))

@@ -79,11 +79,12 @@ static bool rebuild(fx_inbox *inbox) {
         fx__heavy_fence(); /* pairs with the light fence in fx__inbox_fill() */
 
     /* One ticket goes unused, so that both ends move and every stale exchange fails. */
-    ring->first = move_live(inbox, old, ring, old.tail + 1);
+    ring->first = old.tail + 1;
+    uint64_t head = move_live(inbox, old, ring, ring->first);
     atomic_fetch_add(&inbox->voided, 1);
     /* The tail first, or the inbox could look empty in between. */
     atomic_fetch_sub(&inbox->tail, FX_INBOX_PAUSED - 1);
-    atomic_store(&inbox->head, ring->first);
+    atomic_store(&inbox->head, head);
     fx__ring_rest(old.ring);
     return true;
 }
@@ -91,6 +92,14 @@ static bool rebuild(fx_inbox *inbox) {
 static void await_rebuild(fx_inbox *inbox) {
     fx__lock(&inbox->lock);
     fx__unlock(&inbox->lock);
+}
+
+void fx__inbox_back_off(void) {
+    enum {
+        PAUSES = 32
+    };
+    for (int i = 0; i < PAUSES; i++)
+        fx__pause();
 }
 
 bool fx__inbox_left_behind(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
@@ -111,7 +120,7 @@ static bool grow(fx_inbox *inbox) {
 
 void fx__inbox_skip(fx_inbox *inbox, uint64_t ticket) {
     fx__lock(&inbox->lock);
-    if (fx__inbox_tail(inbox) > ticket && !fx__inbox_ready(inbox) &&
+    if (fx__inbox_tail(inbox) > ticket && !fx__inbox_ready(inbox, 0) &&
         fx__inbox_head(inbox) == ticket)
         rebuild(inbox);
     fx__unlock(&inbox->lock);

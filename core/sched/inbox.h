@@ -81,6 +81,9 @@ void fx__inbox_trim(fx_inbox *inbox);
 /* Sets FX_INBOX_GATED, but only at an instant when the inbox is empty. */
 bool fx__inbox_gate_if_empty(fx_inbox *inbox);
 
+/* For fx__inbox_fill(): lets the producer that won keep the tail's cache line for a run of jobs. */
+void fx__inbox_back_off(void);
+
 /* For fx__inbox_fill(): whether a rebuild passed over `ticket` of `ring`. */
 bool fx__inbox_left_behind(fx_inbox *inbox, fx_ring *ring, uint64_t ticket);
 
@@ -98,22 +101,25 @@ static inline uint64_t fx__inbox_depth(fx_inbox *inbox) {
     return fx__inbox_tail(inbox) - head;
 }
 
-/* A hint that a claim would succeed, which leaves the producers' line alone. */
-static inline bool fx__inbox_ready(fx_inbox *inbox) {
+/* A hint that the slot `ahead` places behind the oldest is written. It leaves the producers' line
+ * alone. */
+static inline bool fx__inbox_ready(fx_inbox *inbox, uint64_t ahead) {
     fx_job job;
     uint64_t head = fx__inbox_head(inbox);
-    return fx__ring_read(atomic_load(&inbox->ring), head, &job);
+    return fx__ring_read(atomic_load(&inbox->ring), head + ahead, &job);
 }
 
 /* Takes the ticket in `tail` and writes its slot. `ring` was read after `tail`; every rebuild moves
  * the tail, so if the exchange succeeds it is still the current ring. */
-static inline bool fx__inbox_fill(fx_inbox *inbox, uint64_t tail, fx_ring *ring, fx_job job) {
+FX_HOT bool fx__inbox_fill(fx_inbox *inbox, uint64_t tail, fx_ring *ring, fx_job job) {
     enum {
         SLOTS_AHEAD = 24
     };
     uint64_t ticket = tail & FX_TICKET_MASK;
-    if (!atomic_compare_exchange_strong(&inbox->tail, &tail, tail + 1))
+    if (fx__unlikely(!atomic_compare_exchange_strong(&inbox->tail, &tail, tail + 1))) {
+        fx__inbox_back_off();
         return false;
+    }
     fx__prefetch_write(fx__ring_slot(ring, ticket + SLOTS_AHEAD));
     fx__ring_write(ring, ticket, job);
     /* Pairs with the heavy fence in the rebuild: it sees our slot, or we see its new ring. */
@@ -123,7 +129,7 @@ static inline bool fx__inbox_fill(fx_inbox *inbox, uint64_t tail, fx_ring *ring,
 }
 
 /* The common case of fx__inbox_push(), which the caller falls back on. */
-static inline bool fx__inbox_try_push(fx_inbox *inbox, fx_job job) {
+FX_HOT bool fx__inbox_try_push(fx_inbox *inbox, fx_job job) {
     for (;;) {
         uint64_t tail = atomic_load(&inbox->tail);
         fx_ring *ring = atomic_load(&inbox->ring);

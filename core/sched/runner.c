@@ -6,9 +6,14 @@
 #include <sched.h>
 
 enum {
-    BATCH_TIME = 20000,     /* nanoseconds of work to claim at once */
-    GATHER_STEP = 250,      /* nanoseconds more to let a batch gather, for each claim of a streak */
-    LONGEST_STREAK = 8,     /* claims */
+    BATCH_TIME = 20000, /* nanoseconds of work to claim at once */
+    GATHER_STEP = 400,  /* nanoseconds more to let a batch gather, for each claim of a streak */
+    JOBS_PER_STEP = 8,
+    GATHERED = 24,
+    CLAIMS_WITHOUT_GATHERING = 8,
+    LONGEST_STREAK = 5, /* claims */
+    FLOOD_EBB = 32,     /* jobs between searches that keep a flood going */
+    FLOOD_PEAK = 256,
     STALL_PAUSES = 48,      /* a peer that takes no job for this long has stalled */
     PRODUCER_PAUSES = 1024, /* the same for a producer that is writing its slot */
 };
@@ -27,15 +32,18 @@ static void resize_batch(fx_runq *queue, fx_runner *runner, int64_t elapsed) {
 }
 
 /* A runner that keeps up with a producer would take each cache line from it several times. Hanging
- * back makes both faster. A lone job, or a short burst, is not held up. */
-static void let_batch_gather(fx_runner *runner, int64_t now) {
-    int64_t until = runner->claimed_at + (int64_t)runner->streak * GATHER_STEP;
-    while (now < until) {
+ * back makes both faster. It goes on only while the jobs keep pace with the time spent. */
+static void let_batch_gather(fx_runq *queue, fx_runner *runner, int64_t now) {
+    if (runner->streak > 0 && runner->claimed < (size_t)runner->streak * JOBS_PER_STEP)
+        runner->streak = -CLAIMS_WITHOUT_GATHERING;
+    if (runner->streak < LONGEST_STREAK)
+        runner->streak++;
+    if (runner->streak <= 0 || fx__inbox_ready(&queue->inbox, GATHERED))
+        return;
+    for (int64_t until = runner->claimed_at + runner->streak * GATHER_STEP; now < until;) {
         fx__pause();
         now = fx_now();
     }
-    if (runner->streak < LONGEST_STREAK)
-        runner->streak++;
 }
 
 static void end_batch(fx_runq *queue, fx_runner *runner) {
@@ -43,16 +51,18 @@ static void end_batch(fx_runq *queue, fx_runner *runner) {
     bool caught_up = runner->claimed < runner->batch_size;
     resize_batch(queue, runner, now - runner->claimed_at);
     if (caught_up)
-        let_batch_gather(runner, now);
+        let_batch_gather(queue, runner, now);
     runner->claimed = 0;
 }
 
 static void begin_batch(fx_runner *runner, size_t count) {
     /* One job when there was room for more says nothing that is worth reading the clock for. */
     if (count == 1 && runner->batch_size > 1) {
-        runner->streak = 0;
+        runner->streak = runner->streak > 0 ? 0 : runner->streak;
         return;
     }
+    if (count >= FLOOD_EBB && runner->flood < FLOOD_PEAK)
+        runner->flood += (int)count;
     runner->claimed = count;
     runner->settled_before = fx__counted(&runner->settled);
     runner->claimed_at = fx_now();
@@ -78,7 +88,7 @@ static void unstock(fx_runq *queue, fx_runner *runner) {
 }
 
 static bool claim(fx_runq *queue, fx_runner *runner, fx_job *job) {
-    if (!fx__inbox_ready(&queue->inbox))
+    if (!fx__inbox_ready(&queue->inbox, 0))
         return false;
     fx_job jobs[FX_BATCH_LIMIT];
     uint64_t ticket;
@@ -152,7 +162,7 @@ static bool has_stalled(fx_runq *queue, fx_runner *peer) {
         return false;
     int64_t top = atomic_load(&peer->deque.top);
     for (int i = 0; i < STALL_PAUSES; i++) {
-        if (fx__inbox_ready(&queue->inbox))
+        if (fx__inbox_ready(&queue->inbox, 0))
             return false;
         fx__pause();
     }
@@ -191,18 +201,20 @@ bool fx__runq_refill(fx_runq *queue, fx_runner *runner, fx_job *job) {
 
 /* If the oldest ticket is taken but not written, waits a little for its producer and then leaves it
  * behind, so that it holds up nobody else. */
-static void await_producer(fx_inbox *inbox) {
+static void await_producer(fx_runq *queue) {
+    fx_inbox *inbox = &queue->inbox;
     uint64_t head = fx__inbox_head(inbox);
     if (fx__inbox_tail(inbox) == head)
         return;
     for (int i = 0; i < PRODUCER_PAUSES; i++) {
-        if (fx__inbox_ready(inbox) || fx__inbox_head(inbox) != head)
+        if (fx__inbox_ready(inbox, 0) || fx__inbox_head(inbox) != head)
             return;
         if (i == PRODUCER_PAUSES / 16)
             sched_yield(); /* we may be what preempted it */
         fx__pause();
     }
     fx__inbox_skip(inbox, head);
+    fx__wake_all(&queue->room); /* its place is free again */
 }
 
 typedef struct {
@@ -220,6 +232,19 @@ static bool look(void *arg) {
     return s->found || atomic_load(&s->runner->parker->state) == FX_NOTIFIED;
 }
 
+static void spin(search *s, int64_t deadline) {
+    fx_runner *runner = s->runner;
+    bool flooded = runner->flood > 0;
+    runner->flood -= flooded ? FLOOD_EBB : 0;
+    /* A few spinners keep wakes off the producers' path; more would only burn CPU. */
+    if (fx__idle_searchers(&s->queue->idle) > 2 + (int)atomic_load(&s->queue->count) / 8)
+        return;
+    if (!flooded)
+        fx__spin_until(&runner->spin, look, s, deadline);
+    else if (!fx__yield_until(&runner->spin, look, s, deadline))
+        runner->flood = 0;
+}
+
 static void announce_rest(fx_runq *queue, fx_runner *runner) {
     /* Stored again as seq_cst, so that a waiter sees the count or we see the waiter. */
     atomic_store(&runner->settled, fx__counted(&runner->settled));
@@ -228,7 +253,7 @@ static void announce_rest(fx_runq *queue, fx_runner *runner) {
 }
 
 static void sleep_once(fx_runq *queue, fx_runner *runner, int64_t deadline) {
-    await_producer(&queue->inbox);
+    await_producer(queue);
     fx__inbox_trim(&queue->inbox);
     announce_rest(queue, runner); /* a rebuild may have hidden the quiet */
     invite_producer(queue);
@@ -244,9 +269,7 @@ bool fx__runq_wait(fx_runq *queue, fx_runner *runner, fx_job *job, int64_t deadl
     unstock(queue, runner);
     announce_rest(queue, runner);
     fx__idle_search(&queue->idle);
-    /* A few spinners keep wakes off the producers' path; more would only burn CPU. */
-    if (fx__idle_searchers(&queue->idle) <= 2 + (int)atomic_load(&queue->count) / 8)
-        fx__spin_until(&runner->spin, look, &s, deadline);
+    spin(&s, deadline);
     if (!s.found) {
         sleep_once(queue, runner, deadline);
         look(&s);
@@ -286,6 +309,6 @@ bool fx__runq_take_oldest(fx_runq *queue, fx_job *job) {
             return true;
         if (!holder && fx__inbox_depth(&queue->inbox) == 0)
             return false;
-        await_producer(&queue->inbox);
+        await_producer(queue);
     }
 }

@@ -1,6 +1,9 @@
 /* The run queue's set-up, producers and tallies. */
 #include "core/sched/runq.h"
 
+#include "core/base/clock.h"
+#include "core/base/waiter.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -8,6 +11,11 @@
 enum {
     SMALLEST_RING = 256,
     LARGEST_FIRST_RING = 8192
+};
+
+enum {
+    ROOMY = 64,     /* places */
+    DOZE = 1000000, /* nanoseconds */
 };
 
 static uint64_t count_released(void *user) {
@@ -50,6 +58,7 @@ int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
     static const fx_inbox_ops ops = {count_released, is_dead, bury};
     queue->placement = placement;
     queue->jobs = jobs;
+    queue->roomy = capacity >= ROOMY;
     /* Several batches fit within the bound, so producers can work while runners do. */
     queue->batch_limit = capacity / 4 < FX_BATCH_LIMIT ? capacity / 4 + 1 : FX_BATCH_LIMIT;
     uint64_t slots = SMALLEST_RING;
@@ -90,22 +99,18 @@ int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker) {
     return 0;
 }
 
-/* Producers pass here every FX_INBOX_STRIDE tickets at least, so a frozen searcher holds up no more
- * than twice that many jobs. */
-static bool searchers_are_behind(fx_runq *queue) {
-    return fx__idle_searchers(&queue->idle) > 0 &&
-           fx__inbox_depth(&queue->inbox) >= FX_BATCH_LIMIT - FX_INBOX_STRIDE;
-}
-
+/* Producers pass here every FX_INBOX_STRIDE tickets, and when the queue is full. So a frozen
+ * searcher or waker holds up no more than FX_BATCH_LIMIT jobs. */
 int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore) {
     int result = fx__inbox_push(&queue->inbox, job, ignore);
-    if (result != 0)
+    if ((result != 0 && result != FX_PUSH_FULL) || atomic_load(&queue->idle.counts) == 0)
         return result;
-    if (searchers_are_behind(queue))
+    uint64_t too_deep = result == 0 ? FX_BATCH_LIMIT - FX_INBOX_STRIDE : 1;
+    if (fx__inbox_depth(&queue->inbox) >= too_deep)
         fx__idle_insist(&queue->idle);
-    else
+    else if (result == 0)
         fx__idle_notify(&queue->idle);
-    return 0;
+    return result;
 }
 
 void fx__runq_close(fx_runq *queue) {
@@ -118,6 +123,38 @@ bool fx__runq_drained(void *user) {
     fx_inbox *inbox = &((fx_runq *)user)->inbox;
     return fx__inbox_depth(inbox) <= inbox->capacity / 2 ||
            (atomic_load(&inbox->tail) & FX_INBOX_CLOSED);
+}
+
+/* Until the inbox is half empty our job would not start anyway. So for a while we ask to be woken
+ * only then, and add many jobs for one wake. Half empty and still full means that the places are
+ * held outside the inbox. */
+static bool doze(fx_runq *queue, bool (*attempt)(void *), void *arg, int64_t deadline) {
+    int64_t soon = fx__deadline(DOZE);
+    fx_wait wait = {.ready = fx__runq_drained,
+                    .arg = queue,
+                    .queue = &queue->drained,
+                    .deadline = soon < deadline ? soon : deadline,
+                    .interruptible = true};
+    while (!fx__runq_drained(queue)) {
+        bool drained = fx__give_way(wait.ready, queue, wait.deadline) || fx__wait(&wait) == 0;
+        if (attempt(arg))
+            return true;
+        if (!drained || fx__expired(wait.deadline))
+            break;
+    }
+    return false;
+}
+
+int fx__runq_await_room(fx_runq *queue, bool (*attempt)(void *), void *arg, int64_t deadline) {
+    if (deadline > 0 && ((queue->roomy && doze(queue, attempt, arg, deadline)) ||
+                         fx__give_way(attempt, arg, deadline)))
+        return 0;
+    return fx__wait(&(fx_wait){.ready = attempt,
+                               .arg = arg,
+                               .queue = &queue->room,
+                               .deadline = deadline,
+                               .interruptible = true,
+                               .wakers_unfenced = queue->roomy});
 }
 
 void fx__runq_release(fx_runq *queue) {

@@ -40,7 +40,8 @@ typedef struct fx_runner {
     size_t claimed;          /* by the last claim, until that batch has been measured */
     uint64_t settled_before; /* at that claim */
     int64_t claimed_at;
-    unsigned streak; /* claims in a row that found a stream of jobs */
+    int streak; /* claims in a row that gathering paid for; if negative, claims to go without */
+    int flood;  /* positive while short jobs come so fast that throughput is all that counts */
 } fx_runner;
 
 typedef struct fx_runq fx_runq;
@@ -59,6 +60,7 @@ struct fx_runq {
     _Atomic(unsigned) count;
     const char *name; /* for probes; the user sets it */
     size_t batch_limit;
+    bool roomy; /* so large that a producer seldom needs waking for a single place */
     const fx_placement *placement;
     const fx_job_ops *jobs;
     fx_wait_queue room;    /* woken for each place released */
@@ -89,7 +91,7 @@ static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {
 /* ---- Producers */
 
 /* The common case of fx__runq_push(), which the caller falls back on. */
-static inline bool fx__runq_try_push(fx_runq *queue, fx_job job) {
+FX_HOT bool fx__runq_try_push(fx_runq *queue, fx_job job) {
     if (!fx__inbox_try_push(&queue->inbox, job))
         return false;
     fx__idle_notify(&queue->idle);
@@ -102,6 +104,10 @@ int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore);
 /* Refuses pushes from now on, and wakes those who wait to make one. */
 void fx__runq_close(fx_runq *queue);
 
+/* Waits, interruptibly, until attempt(arg) is true. It is tried again whenever there may be room.
+ * Returns as fx__wait() does. */
+int fx__runq_await_room(fx_runq *queue, bool (*attempt)(void *), void *arg, int64_t deadline);
+
 /* Whether the inbox is at most half full, or closed. Takes an fx_runq. */
 bool fx__runq_drained(void *queue);
 
@@ -112,6 +118,18 @@ bool fx__runq_refill(fx_runq *queue, fx_runner *runner, fx_job *job);
 /* Takes a job if one is at hand. */
 static inline bool fx__runq_take(fx_runq *queue, fx_runner *runner, fx_job *job) {
     return fx__deque_take(&runner->deque, job) || fx__runq_refill(queue, runner, job);
+}
+
+/* A guess at the job that the runner will take a few turns from now, good only for prefetching. */
+static inline fx_job fx__runner_upcoming(fx_runner *runner) {
+    enum {
+        TURNS = 3
+    };
+    fx_job none = {0, NULL};
+    int64_t index = atomic_load(&runner->deque.top) + TURNS;
+    if (index >= atomic_load(&runner->deque.bottom))
+        return none;
+    return fx__deque_read(atomic_load(&runner->deque.array), index);
 }
 
 /* After fx__runq_take() failed: searches, then sleeps. Returns false, without a job, at the
@@ -133,7 +151,14 @@ bool fx__runq_take_oldest(fx_runq *queue, fx_job *job);
 /* ---- Tallies. `runner` is the caller's own. */
 
 static inline void fx__runner_release(fx_runq *queue, fx_runner *runner) {
-    atomic_store(&runner->released, fx__counted(&runner->released) + 1);
+    uint64_t released = fx__counted(&runner->released) + 1;
+    if (fx__likely(queue->roomy)) {
+        /* Release: a producer that reads this takes the place only after we have taken the job. */
+        atomic_store_explicit(&runner->released, released, memory_order_release);
+        fx__light_fence(); /* pairs with the heavy fence of fx__runq_await_room() */
+    } else {
+        atomic_store(&runner->released, released);
+    }
     if (fx__unlikely(fx__has_waiters(&queue->room)))
         fx__wake_one(&queue->room);
 }

@@ -109,12 +109,37 @@ TEST(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody) {
     fx__inbox_destroy(&inbox);
 }
 
+TEST(a_slow_producer_does_not_mistake_a_later_hole_for_its_own) {
+    open_inbox(1000);
+    fx_ring *ring = atomic_load(&inbox.ring);
+    atomic_fetch_add(&inbox.tail, 1);
+    uint64_t moved = fx__inbox_tail(&inbox);
+    assert_int_equal(push(1), 0); /* its producer has yet to ask whether it was left behind */
+    fx__inbox_skip(&inbox, 0);
+    fx__ring_write(ring, 0, (fx_job){0, NULL});
+    assert_true(fx__inbox_left_behind(&inbox, ring, 0));
+    /* Dead jobs bring the first ring back into use, with our job moved into it. */
+    while (atomic_load(&inbox.ring) != ring)
+        assert_int_equal(fx__inbox_push(&inbox, (fx_job){0, &inbox}, 0), 0);
+    while (fx__inbox_depth(&inbox) > 0 || fx__inbox_tail(&inbox) % ring->size != moved)
+        if (fx__inbox_depth(&inbox) > 0)
+            claim();
+        else
+            assert_int_equal(push(2), 0);
+    uint64_t stalled = atomic_fetch_add(&inbox.tail, 1);
+    fx__inbox_skip(&inbox, stalled);
+    assert_false(fx__inbox_left_behind(&inbox, ring, moved));
+    assert_true(fx__inbox_left_behind(&inbox, ring, stalled));
+    fx__inbox_destroy(&inbox);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bound_is_exact_on_every_lap),
         cmocka_unit_test(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_gated),
         cmocka_unit_test(a_full_ring_drops_its_dead_jobs_and_keeps_the_order),
         cmocka_unit_test(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody),
+        cmocka_unit_test(a_slow_producer_does_not_mistake_a_later_hole_for_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
