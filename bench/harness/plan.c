@@ -9,7 +9,7 @@
 enum {
     MAX_SCENARIOS = 512,
     USUAL_ROUNDS = 9,
-    DEMO_ROUNDS = 3
+    DEMO_ROUNDS = 5
 };
 
 /* How long the tasks of one trial may keep each worker busy when the user sets their length. */
@@ -99,10 +99,15 @@ static bench_step make_step(const bench_scenario *scenario, const bench_options 
     resize(params, options);
 
     int rounds = scenario->rounds ? scenario->rounds : USUAL_ROUNDS;
-    if (options->demo)
+    json_t *metrics = split_words(scenario->metrics);
+    if (options->demo) {
         rounds = DEMO_ROUNDS;
+        while (json_array_size(metrics) > 1)
+            json_array_remove(metrics, 1);
+    }
     return (bench_step){.scenario = scenario,
                         .params = params,
+                        .metrics = metrics,
                         .rounds = options->rounds ? options->rounds : rounds,
                         .as_declared = json_equal(params, declared)};
 }
@@ -131,7 +136,9 @@ bench_plan plan_make(const bench_options *options) {
 }
 
 void plan_free(bench_plan *plan) {
-    for (size_t i = 0; i < plan->count; i++)
+    for (size_t i = 0; i < plan->count; i++) {
         json_decref(plan->steps[i].params);
+        json_decref(plan->steps[i].metrics);
+    }
     free(plan->steps);
 }

@@ -7,7 +7,8 @@
 
 typedef struct {
     const bench_scenario *scenario;
-    json_t *params; /* name to value, both text */
+    json_t *params;  /* name to value, both text */
+    json_t *metrics; /* names */
     int rounds;
     bool as_declared; /* no parameter was changed, so the scenario's targets apply */
 } bench_step;

@@ -89,7 +89,7 @@ static json_t *make_row(const bench_step *step, const char *metric, const json_t
 }
 
 void results_add(json_t *rows, const bench_step *step, const json_t *finishers) {
-    json_auto_t *metrics = split_words(step->scenario->metrics);
+    const json_t *metrics = step->metrics;
     for (size_t i = 0; i < json_array_size(metrics); i++) {
         json_t *row = make_row(step, json_string_value(json_array_get(metrics, i)), finishers);
         if (step->as_declared)
