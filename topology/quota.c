@@ -163,10 +163,10 @@ unsigned fx__quota(void) {
     static _Atomic(uint64_t) last;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    uint64_t reading = last;
+    uint64_t reading = atomic_load(&last);
     if (!reading || reading >> 16 != (uint64_t)now.tv_sec) {
         reading = (uint64_t)now.tv_sec << 16 | fx__quota_read(open_real);
-        last = reading;
+        atomic_store(&last, reading);
     }
     return (uint16_t)reading;
 }
