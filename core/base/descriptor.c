@@ -80,7 +80,10 @@ static int wait_until(int fd, short events, int64_t deadline) {
         return -EINTR;
     if (deadline == 0)
         return -ETIMEDOUT;
-    return wait_on_thread(fx__waiter(), fd, events, deadline);
+    fx_waiter *self = fx__waiter();
+    if (self->parker.ops)
+        return self->parker.ops->wait_fd(&self->parker, fd, events, deadline);
+    return wait_on_thread(self, fd, events, deadline);
 }
 
 int fx_wait_fd(int fd, short events, int64_t timeout) {

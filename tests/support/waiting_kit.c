@@ -2,6 +2,18 @@
 
 fx_executor *waiters;
 
+fx_fiber_config on_carriers(int carriers) {
+    fx_fiber_config config = FX_FIBER_CONFIG_INIT;
+    config.carriers = carriers;
+    return config;
+}
+
+fx_executor *make_fibers(fx_fiber_config config) {
+    fx_executor *executor;
+    CHECK(fx_executor_create_fibers(&executor, &config) == 0);
+    return executor;
+}
+
 static int run_on(const char *kind, fx_executor *executor, const struct CMUnitTest *tests,
                   size_t count) {
     waiters = executor;
@@ -12,7 +24,9 @@ static int run_on(const char *kind, fx_executor *executor, const struct CMUnitTe
 }
 
 int run_on_each_kind(const struct CMUnitTest *tests, size_t count) {
-    return run_on("threads", make(sized(8, 8, 64)), tests, count);
+    int failed = run_on("threads", make(sized(8, 8, 64)), tests, count);
+    failed += run_on("fibers on one carrier", make_fibers(on_carriers(1)), tests, count);
+    return failed + run_on("fibers on three carriers", make_fibers(on_carriers(3)), tests, count);
 }
 
 typedef struct {

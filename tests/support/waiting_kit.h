@@ -4,6 +4,9 @@
 
 #include "tests/support/executor_kit.h"
 
+fx_fiber_config on_carriers(int carriers);
+fx_executor *make_fibers(fx_fiber_config config);
+
 /* The executor of the group now running. At least eight of its tasks can wait at once. */
 extern fx_executor *waiters;
 

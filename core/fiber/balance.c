@@ -1,0 +1,84 @@
+/* Keeps the carriers' numbers of fibers close. A started fiber never moves, and the run queue
+ * prefers the same worker while one is enough; so fibers that arrive one by one, like connections,
+ * would otherwise all share a carrier. Tasks that never wait do not raise the count, and cost
+ * nothing here. */
+#include "core/fiber/carrier.h"
+
+enum {
+    LEAST_MARGIN = 4,  /* fibers; below this a task is better off next to its parent */
+    MARGIN_SHARE = 16, /* and one in this many, so that comparisons thin out as the count grows */
+    CHECK_PERIOD = 100000, /* nanoseconds */
+    WAKE_PATIENCE = 2000000,
+};
+
+static uint64_t just_above(uint64_t live) {
+    return live + 1 + live / MARGIN_SHARE;
+}
+
+static uint64_t well_above(uint64_t live) {
+    return just_above(live) + LEAST_MARGIN - 1;
+}
+
+static fx_carrier *lightest(fx_carrier *carrier) {
+    fx_executor *executor = carrier->worker.executor;
+    fx_carrier *best = carrier;
+    uint64_t least = fx__carrier_live(carrier);
+    for (unsigned i = 0, count = fx__worker_count(executor); i < count && least > 0; i++) {
+        fx_carrier *peer = (fx_carrier *)fx__worker_at(executor, i);
+        uint64_t live = fx__carrier_live(peer);
+        if (live < least) {
+            best = peer;
+            least = live;
+        }
+    }
+    return best;
+}
+
+static void begin_rest(fx_carrier *carrier, fx_carrier *peer, uint64_t peer_live, fx_job job) {
+    /* A sleeping peer is sure to come. A busy one may be stuck in a long task. */
+    bool sleeps = atomic_load(&peer->poller.parker.state) == FX_PARKED;
+    int64_t now = fx_now();
+    carrier->rest =
+        (fx_rest){peer, peer_live, now + CHECK_PERIOD, sleeps ? now + WAKE_PATIENCE : 0};
+    fx__runq_put_back(fx__carrier_queue(carrier), &carrier->worker.runner, job);
+    fx__unpark(&peer->poller.parker);
+}
+
+bool fx__balance_pass_on(fx_carrier *carrier, fx_job job) {
+    uint64_t live = fx__carrier_live(carrier);
+    if (live < carrier->weigh_at)
+        return false;
+    fx_carrier *peer = lightest(carrier);
+    uint64_t peer_live = fx__carrier_live(peer);
+    bool would_compete = carrier->ready_count > 0 && peer_live == 0;
+    if (peer == carrier || (live < well_above(peer_live) && !would_compete)) {
+        carrier->weigh_at = just_above(live);
+        return false;
+    }
+    begin_rest(carrier, peer, peer_live, job);
+    return true;
+}
+
+void fx__balance_check_rest(fx_carrier *carrier) {
+    fx_rest *rest = &carrier->rest;
+    int64_t now = fx_now();
+    if (now < rest->check_at)
+        return;
+    bool worked = fx__carrier_live(rest->peer) > rest->peer_live;
+    bool untaken = fx__deque_size(&carrier->worker.runner.deque) > 0;
+    if (!worked && untaken && now < rest->give_up_at) {
+        rest->check_at = now + CHECK_PERIOD;
+        return;
+    }
+    if (!worked)
+        carrier->weigh_at = well_above(fx__carrier_live(carrier));
+    rest->peer = NULL;
+}
+
+void fx__balance_note_exit(fx_carrier *carrier) {
+    uint64_t next = well_above(fx__carrier_live(carrier));
+    if (fx__carrier_live(carrier) == 0)
+        next = 1;
+    if (next < carrier->weigh_at)
+        carrier->weigh_at = next;
+}

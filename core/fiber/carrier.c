@@ -1,0 +1,118 @@
+/* What a carrier does on its own stack, between fibers. */
+#include "core/fiber/carrier.h"
+
+#include <errno.h>
+#include <sched.h>
+
+enum {
+    /* In one round, so that each fiber runs while the expiry still has it in the cache. */
+    MOST_EXPIRIES = 64
+};
+
+/* The run queue may have woken one of our own fibers on its way here. */
+static void sleep_unless_ready(fx_parker *parker, int64_t deadline) {
+    fx_carrier *carrier = (fx_carrier *)((char *)parker - offsetof(fx_carrier, poller.parker));
+    if (!carrier->ready_count)
+        fx__poller_sleep(&carrier->poller, deadline);
+}
+
+fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size) {
+    static const fx_parker_ops ops = {.suspend = sleep_unless_ready, .resume = fx__poller_rouse};
+    fx_carrier *carrier = (fx_carrier *)fx__worker_new(executor, sizeof *carrier);
+    if (!carrier)
+        return NULL;
+    carrier->poller.parker.ops = &ops;
+    fx__stacks_init(&carrier->stacks, stack_size);
+    carrier->ready_end = &carrier->ready;
+    /* The run queue parks us in the poller. A hook that waits must not consume those wakes. */
+    fx_runner *runner = &carrier->worker.runner;
+    runner->parker = &carrier->poller.parker;
+    fx__idle_seat(&executor->queue.idle, runner->index, runner->parker);
+    return carrier;
+}
+
+static int64_t earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t next_timeout(fx_carrier *carrier) {
+    return carrier->sleepers ? fx__deadline_next(&carrier->timeouts) : FX_FOREVER;
+}
+
+bool fx__carrier_is_overdue(fx_carrier *carrier) {
+    int64_t poll_at = carrier->poller.watching ? carrier->poller.poll_at : FX_FOREVER;
+    return fx__expired(earlier(poll_at, next_timeout(carrier)));
+}
+
+static void expire(fx_carrier *carrier, int64_t now) {
+    for (int i = 0; i < MOST_EXPIRIES && carrier->sleepers; i++) {
+        fx_deadline_node *node = fx__deadline_pop(&carrier->timeouts, now);
+        if (!node)
+            return;
+        carrier->sleepers--;
+        fx_fiber *fiber = FX_FIBER_OF(node, timeout);
+        if (fx__wake_expire(&fiber->waiter.parker))
+            fx__carrier_make_ready(carrier, fiber);
+    }
+}
+
+static void gather_news(fx_carrier *carrier) {
+    for (fx_wake_link *link = fx__wake_take(&carrier->inbox), *next; link; link = next) {
+        next = link->next;
+        fx__carrier_make_ready(carrier, FX_FIBER_OF(link, link));
+    }
+    if (!carrier->sleepers && !carrier->poller.watching)
+        return;
+    int64_t now = fx_now();
+    if (carrier->poller.watching && now >= carrier->poller.poll_at)
+        fx__poller_poll(&carrier->poller);
+    expire(carrier, now);
+}
+
+static void start(fx_carrier *carrier, fx_job job) {
+    if (!fx__balance_pass_on(carrier, job))
+        fx__fiber_start(carrier, job);
+}
+
+/* Returns whether there was anything to do. */
+static bool run_round(fx_carrier *carrier) {
+    gather_news(carrier);
+    bool busy = carrier->ready_count > 0;
+    size_t turns = carrier->ready_count;
+    if (busy)
+        fx__fiber_run_ready(carrier);
+    if (carrier->rest.peer)
+        fx__balance_check_rest(carrier);
+    carrier->starts = busy ? turns : 1;
+    for (fx_job job; fx__carrier_take(carrier, &job); busy = true)
+        start(carrier, job);
+    carrier->starts = 0;
+    return busy;
+}
+
+static void wait_for_work(fx_carrier *carrier, int64_t deadline) {
+    fx_job job;
+    if (carrier->rest.peer)
+        fx__park(&carrier->poller.parker, earlier(deadline, carrier->rest.check_at));
+    else if (fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline))
+        start(carrier, job);
+}
+
+void fx__carrier_run(fx_carrier *carrier) {
+    fx_runq *queue = fx__carrier_queue(carrier);
+    carrier->error_number = &errno;
+    for (;;) {
+        if (run_round(carrier))
+            continue;
+        if (fx__carrier_live(carrier) || !atomic_load(&carrier->worker.executor->winding_down))
+            wait_for_work(carrier,
+                          earlier(next_timeout(carrier), fx__stacks_trim(&carrier->stacks)));
+        else if (fx__inbox_depth(&queue->inbox) > 0 || fx__runq_has_batches(queue))
+            wait_for_work(carrier, 0);
+        else
+            break;
+    }
+    fx__stacks_destroy(&carrier->stacks);
+    while (!fx__wake_is_over(&carrier->inbox))
+        sched_yield();
+}

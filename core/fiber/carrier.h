@@ -1,0 +1,123 @@
+/* A carrier: a worker whose jobs run on fibers. docs/internals/fibers.md has the design.
+ *
+ * It works in rounds. In each, the fibers that were ready at its start have one turn, passing the
+ * thread from one to the next, and then the carrier starts up to as many new jobs. */
+#ifndef FX_FIBER_CARRIER_H
+#define FX_FIBER_CARRIER_H
+
+#include "core/base/clock.h"
+#include "core/base/deadline_queue.h"
+#include "core/executor/worker.h"
+#include "core/fiber/context.h"
+#include "core/fiber/poller.h"
+#include "core/fiber/stacks.h"
+#include "core/fiber/wake.h"
+
+typedef struct fx_carrier fx_carrier;
+
+/* Sits just below its fx_stack. */
+typedef struct {
+    alignas(64) fx_wake_link link; /* in the inbox, or among the ready */
+    fx_context context;
+    fx_carrier *carrier;
+    fx_waiter waiter;
+    fx_deadline_node timeout;
+} fx_fiber;
+
+#define FX_FIBER_OF(pointer, member) ((fx_fiber *)((char *)(pointer)-offsetof(fx_fiber, member)))
+
+/* A pause in starting fibers, while a lighter carrier catches up. */
+typedef struct {
+    fx_carrier *peer; /* NULL when there is no pause */
+    uint64_t peer_live;
+    int64_t check_at, give_up_at;
+} fx_rest;
+
+struct fx_carrier {
+    fx_worker worker; /* its waiter is for the thread's own stack, and is a plain thread's */
+    alignas(FX_CACHE_LINE) fx_wake_inbox inbox;
+    fx_poller poller;
+
+    /* The rest is the thread's own, except that peers read `live` now and then. */
+    fx_counter live;
+    fx_wake_link *ready, **ready_end;
+    size_t ready_count;
+    size_t turns;  /* left in this round */
+    size_t starts; /* that this round may make even if something else wants the carrier */
+    size_t sleepers;
+    int *error_number; /* the thread's errno */
+    fx_context home;   /* the thread's own stack */
+    fx_job first_job;  /* of the fiber being started */
+
+    uint64_t weigh_at; /* compare loads before `live` passes this */
+    fx_rest rest;
+
+    fx_stacks stacks;
+    fx_deadline_queue timeouts;
+    pthread_t thread;
+};
+
+static inline fx_runq *fx__carrier_queue(fx_carrier *carrier) {
+    return &carrier->worker.executor->queue;
+}
+
+static inline uint64_t fx__carrier_live(fx_carrier *carrier) {
+    return fx__counted(&carrier->live);
+}
+
+static inline void fx__carrier_make_ready(fx_carrier *carrier, fx_fiber *fiber) {
+    *carrier->ready_end = &fiber->link;
+    carrier->ready_end = &fiber->link.next;
+    carrier->ready_count++;
+}
+
+/* ---- Rounds (carrier.c) */
+
+/* Makes the carrier with the next index, before any runs. NULL if there is no memory. */
+fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size);
+
+/* The thread's work. Returns once the executor is winding down and has nothing left for it. */
+void fx__carrier_run(fx_carrier *carrier);
+
+/* Whether a timeout, or a look at the descriptors, is due. */
+bool fx__carrier_is_overdue(fx_carrier *carrier);
+
+/* Whether a fiber may have become ready that is not yet among the ready. */
+static inline bool fx__carrier_has_news(fx_carrier *carrier) {
+    return fx__wake_pending(&carrier->inbox) ||
+           ((carrier->sleepers || carrier->poller.watching) && fx__carrier_is_overdue(carrier));
+}
+
+/* Takes a job, if there is one and the carrier has nothing more pressing to do. */
+static inline bool fx__carrier_take(fx_carrier *carrier, fx_job *job) {
+    if (carrier->turns || carrier->rest.peer)
+        return false;
+    if (carrier->starts)
+        carrier->starts--;
+    else if (carrier->ready_count || fx__carrier_has_news(carrier))
+        return false;
+    return fx__runq_take(fx__carrier_queue(carrier), &carrier->worker.runner, job);
+}
+
+/* ---- Fibers (fiber.c). These are called on the thread's own stack, and return when a fiber has
+ * switched back to it. */
+
+/* Runs the job on a new fiber, or fails it if there is no stack. */
+void fx__fiber_start(fx_carrier *carrier, fx_job job);
+
+/* Gives each ready fiber a turn. There must be one. */
+void fx__fiber_run_ready(fx_carrier *carrier);
+
+/* ---- Balance (balance.c) */
+
+/* Asked before starting a fiber. If true, the job has been left for a lighter carrier, and this one
+ * is resting. */
+bool fx__balance_pass_on(fx_carrier *carrier, fx_job job);
+
+/* While resting: ends the rest if it has worked, or is not going to. */
+void fx__balance_check_rest(fx_carrier *carrier);
+
+/* After a fiber has ended. */
+void fx__balance_note_exit(fx_carrier *carrier);
+
+#endif

@@ -1,0 +1,140 @@
+/* A fiber's life: its start, its waits, and its end. */
+#include "core/fiber/carrier.h"
+
+#include <fastexec/fiber.h>
+
+#include <errno.h>
+#include <sched.h>
+
+/* ---- Passing the thread on */
+
+static bool has_waiting_job(fx_carrier *carrier) {
+    return fx__deque_size(&carrier->worker.runner.deque) > 0 ||
+           fx__inbox_ready(&fx__carrier_queue(carrier)->inbox, 0);
+}
+
+/* A round can follow another directly if the carrier would have nothing to do in between. */
+static bool begin_round_in_place(fx_carrier *carrier) {
+    if (!carrier->ready_count || fx__carrier_has_news(carrier) || has_waiting_job(carrier))
+        return false;
+    carrier->turns = carrier->ready_count;
+    return true;
+}
+
+/* Chooses what runs next, and makes its waiter the current one. */
+static inline fx_context *successor(fx_carrier *carrier) {
+    if (!carrier->turns && !begin_round_in_place(carrier)) {
+        fx__current = &carrier->worker.waiter;
+        return &carrier->home;
+    }
+    fx_fiber *next = FX_FIBER_OF(carrier->ready, link);
+    carrier->turns--;
+    if (--carrier->ready_count)
+        carrier->ready = next->link.next;
+    else
+        carrier->ready_end = &carrier->ready;
+    fx__current = &next->waiter;
+    return &next->context;
+}
+
+static void pass_thread_on(fx_fiber *self) {
+    fx_carrier *carrier = self->carrier;
+    int error_number = *carrier->error_number;
+    fx_context *next = successor(carrier);
+    if (next != &self->context)
+        fx__context_switch(&self->context, next);
+    *carrier->error_number = error_number;
+}
+
+void fx__fiber_run_ready(fx_carrier *carrier) {
+    carrier->turns = carrier->ready_count;
+    fx__context_switch(&carrier->home, successor(carrier));
+}
+
+/* ---- The fiber as a parker */
+
+static void suspend(fx_parker *parker, int64_t deadline) {
+    fx_fiber *self = FX_FIBER_OF(parker, waiter.parker);
+    fx_carrier *carrier = self->carrier;
+    if (deadline == FX_FOREVER) {
+        pass_thread_on(self);
+        return;
+    }
+    fx__deadline_insert(&carrier->timeouts, &self->timeout, deadline);
+    carrier->sleepers++;
+    pass_thread_on(self);
+    if (fx__deadline_remove(&carrier->timeouts, &self->timeout))
+        carrier->sleepers--;
+}
+
+static void resume(fx_parker *parker) {
+    fx_fiber *fiber = FX_FIBER_OF(parker, waiter.parker);
+    fx_carrier *carrier = fiber->carrier;
+    if (fx__current && fx__current->runner == &carrier->worker.runner)
+        fx__carrier_make_ready(carrier, fiber);
+    else
+        fx__wake_post(&carrier->inbox, &fiber->link, &carrier->poller.parker);
+}
+
+static int wait_fd(fx_parker *parker, int fd, short events, int64_t deadline) {
+    fx_carrier *carrier = FX_FIBER_OF(parker, waiter.parker)->carrier;
+    return fx__poller_wait(&carrier->poller, parker, fd, events, deadline);
+}
+
+static const fx_parker_ops fiber_ops = {.suspend = suspend, .resume = resume, .wait_fd = wait_fd};
+
+void fx_yield(void) {
+    fx_waiter *waiter = fx__current;
+    if (fx__unlikely(!waiter || waiter->parker.ops != &fiber_ops)) {
+        sched_yield();
+        return;
+    }
+    fx_fiber *self = FX_FIBER_OF(waiter, waiter);
+    fx__carrier_make_ready(self->carrier, self);
+    pass_thread_on(self);
+}
+
+/* ---- Start and end */
+
+static void set_live(fx_carrier *carrier, uint64_t live) {
+    /* Relaxed: pairs with fx__counted() in peers, for whom it is only a hint. */
+    atomic_store_explicit(&carrier->live, live, memory_order_relaxed);
+}
+
+/* A job that follows another takes over its fiber, so one that never waits costs no switch. */
+static void fiber_main(void *arg) {
+    fx_fiber *self = arg;
+    fx__context_begin(&self->context);
+    fx_carrier *carrier = self->carrier;
+    fx_job job = carrier->first_job;
+    do {
+        fx__worker_run(&carrier->worker, job, FX_RELEASE_AT_END);
+        fx__use_fp_mode(fx__fp_mode(), carrier->home.fp_mode);
+    } while (fx__carrier_take(carrier, &job));
+
+    set_live(carrier, fx__carrier_live(carrier) - 1);
+    fx__balance_note_exit(carrier);
+    fx__stacks_give(&carrier->stacks, (fx_stack *)(self + 1));
+    fx__context_exit(&self->context, successor(carrier));
+}
+
+void fx__fiber_start(fx_carrier *carrier, fx_job job) {
+    fx_worker *worker = &carrier->worker;
+    fx_stack *stack = fx__stacks_take(&carrier->stacks);
+    if (!stack) {
+        if (fx__executor_drop(worker->executor, job, -ENOMEM, NULL, NULL))
+            atomic_fetch_add(&worker->executor->rejected, 1);
+        return;
+    }
+    fx_fiber *fiber = (fx_fiber *)stack - 1;
+    *fiber = (fx_fiber){.carrier = carrier,
+                        .waiter = {.parker.ops = &fiber_ops,
+                                   .stop = &worker->stop,
+                                   .owner = &worker->executor->owner,
+                                   .runner = &worker->runner}};
+    carrier->first_job = job;
+    set_live(carrier, fx__carrier_live(carrier) + 1);
+    fx__current = &fiber->waiter;
+    fx__context_start(&carrier->home, &fiber->context, stack->bottom, (char *)fiber, fiber_main,
+                      fiber);
+}

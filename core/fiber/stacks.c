@@ -1,0 +1,153 @@
+#include "core/fiber/stacks.h"
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102 /* Linux 6.13 */
+#endif
+
+enum {
+    GUARD_SIZE = 64 << 10, /* a frame with a large buffer would leap a single page */
+    SLAB_SIZE = 32 << 20,
+    MOST_PER_SLAB = 64,
+    LINE = 64,
+    COLOURS = 16, /* tops are staggered by lines, or all would compete for the same cache sets */
+    REVIEW_PERIOD = 1000000000,
+    TRIM_STEP = 32,
+};
+
+/* One mapping. Each slot is a guard with a stack above it. */
+typedef struct fx_slab {
+    LIST_ENTRY(fx_slab) link;
+    char *base;
+    uint64_t vacant;  /* a bit a slot: neither taken nor on the free list */
+    uint64_t guarded; /* a guard outlasts the trimming of its stack */
+} fx_slab;
+
+static size_t round_up(size_t size, size_t unit) {
+    return (size + unit - 1) / unit * unit;
+}
+
+void fx__stacks_init(fx_stacks *stacks, size_t size) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    stacks->guard_size = round_up(GUARD_SIZE, page);
+    /* The extra page holds the records and the stagger. */
+    stacks->stride = stacks->guard_size + round_up(size, page) + page;
+    size_t fit = round_up(SLAB_SIZE, stacks->stride) / stacks->stride;
+    stacks->per_slab = fit < MOST_PER_SLAB ? (unsigned)fit : MOST_PER_SLAB;
+}
+
+static uint64_t all_slots(const fx_stacks *stacks) {
+    return UINT64_MAX >> (MOST_PER_SLAB - stacks->per_slab);
+}
+
+static fx_slab *add_slab(fx_stacks *stacks) {
+    fx_slab *slab = malloc(sizeof *slab);
+    char *base = slab ? fx__map(stacks->per_slab * stacks->stride) : NULL;
+    if (!base) {
+        free(slab);
+        return NULL;
+    }
+    *slab = (fx_slab){.base = base, .vacant = all_slots(stacks)};
+    LIST_INSERT_HEAD(&stacks->open, slab, link);
+    return slab;
+}
+
+static void drop_slab(fx_stacks *stacks, fx_slab *slab) {
+    LIST_REMOVE(slab, link);
+    fx__unmap(slab->base, stacks->per_slab * stacks->stride);
+    free(slab);
+}
+
+static void drop_slabs(fx_stacks *stacks, fx_slab *slab) {
+    for (fx_slab *next; slab; slab = next) {
+        next = LIST_NEXT(slab, link);
+        drop_slab(stacks, slab);
+    }
+}
+
+void fx__stacks_destroy(fx_stacks *stacks) {
+    drop_slabs(stacks, LIST_FIRST(&stacks->open));
+    drop_slabs(stacks, LIST_FIRST(&stacks->full));
+}
+
+static bool install_guard(fx_stacks *stacks, char *guard) {
+    size_t size = stacks->guard_size;
+    bool installed =
+        stacks->guard_kind != FX_GUARD_PROTECT && madvise(guard, size, MADV_GUARD_INSTALL) == 0;
+    if (stacks->guard_kind == FX_GUARD_UNTRIED) {
+        /* Emulators accept advice that they ignore, so see whether a read would really fault. */
+        installed = installed && madvise(guard, size, MADV_POPULATE_READ) != 0 && errno == EFAULT;
+        stacks->guard_kind = installed ? FX_GUARD_REGIONS : FX_GUARD_PROTECT;
+    }
+    return installed || mprotect(guard, size, PROT_NONE) == 0;
+}
+
+static fx_stack *cut_stack(fx_stacks *stacks) {
+    fx_slab *slab = LIST_EMPTY(&stacks->open) ? add_slab(stacks) : LIST_FIRST(&stacks->open);
+    if (!slab)
+        return NULL;
+    unsigned index = (unsigned)__builtin_ctzll(slab->vacant);
+    uint64_t bit = UINT64_C(1) << index;
+    char *slot = slab->base + index * stacks->stride;
+    if (!(slab->guarded & bit) && !install_guard(stacks, slot))
+        return NULL;
+    slab->guarded |= bit;
+    slab->vacant &= ~bit;
+    if (!slab->vacant) {
+        LIST_REMOVE(slab, link);
+        LIST_INSERT_HEAD(&stacks->full, slab, link);
+    }
+    fx_stack *stack = (fx_stack *)(slot + stacks->stride - LINE * (1 + index % COLOURS));
+    *stack = (fx_stack){.slab = slab, .bottom = slot + stacks->guard_size};
+    return stack;
+}
+
+static fx_stack *pop_free(fx_stacks *stacks) {
+    fx_stack *stack = stacks->free;
+    stacks->free = stack->next_free;
+    if (--stacks->free_count < stacks->least_free)
+        stacks->least_free = stacks->free_count;
+    return stack;
+}
+
+fx_stack *fx__stacks_take(fx_stacks *stacks) {
+    return stacks->free ? pop_free(stacks) : cut_stack(stacks);
+}
+
+static void vacate(fx_stacks *stacks, fx_stack *stack) {
+    fx_slab *slab = stack->slab;
+    if (!slab->vacant) {
+        LIST_REMOVE(slab, link);
+        LIST_INSERT_HEAD(&stacks->open, slab, link);
+    }
+    slab->vacant |= UINT64_C(1) << (size_t)(stack->bottom - slab->base) / stacks->stride;
+    /* Only unmapping also gives back the page tables. */
+    if (slab->vacant == all_slots(stacks))
+        drop_slab(stacks, slab);
+    else
+        fx__discard(stack->bottom, stacks->stride - stacks->guard_size);
+}
+
+static bool has_surplus(const fx_stacks *stacks) {
+    return stacks->surplus > 0 && stacks->least_free > FX_STACKS_KEPT;
+}
+
+int64_t fx__stacks_trim(fx_stacks *stacks) {
+    if (stacks->free_count <= FX_STACKS_KEPT)
+        return FX_FOREVER;
+    if (!has_surplus(stacks) && fx__expired(stacks->review_at)) {
+        stacks->surplus = stacks->least_free;
+        stacks->least_free = stacks->free_count;
+        stacks->review_at = fx__deadline(REVIEW_PERIOD);
+    }
+    for (int i = 0; i < TRIM_STEP && has_surplus(stacks); i++, stacks->surplus--)
+        vacate(stacks, pop_free(stacks));
+    return has_surplus(stacks) ? 0 : stacks->review_at;
+}

@@ -1,0 +1,57 @@
+/* One carrier's guarded stacks. They are cut from large mappings, reused newest first, and given
+ * back to the system once they have gone unused for a while. */
+#ifndef FX_FIBER_STACKS_H
+#define FX_FIBER_STACKS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+enum {
+    FX_STACKS_KEPT = 64 /* free stacks that are never trimmed */
+};
+
+/* Sits at the top of its stack, aligned to 64 bytes. What is below it is the taker's. */
+typedef struct fx_stack {
+    struct fx_stack *next_free;
+    struct fx_slab *slab;
+    char *bottom;
+} fx_stack;
+
+typedef enum {
+    FX_GUARD_UNTRIED,
+    FX_GUARD_REGIONS, /* MADV_GUARD_INSTALL has been seen to work */
+    FX_GUARD_PROTECT, /* mprotect, at two mappings a stack */
+} fx_guard_kind;
+
+typedef struct {
+    fx_stack *free; /* used before, and still resident */
+    size_t free_count;
+    size_t least_free; /* since the last review */
+    size_t surplus;    /* free stacks that the last review found unused, and are not yet trimmed */
+    int64_t review_at;
+
+    size_t guard_size, stride;
+    unsigned per_slab;
+    fx_guard_kind guard_kind;
+    LIST_HEAD(, fx_slab) open, full; /* with and without a vacant slot */
+} fx_stacks;
+
+/* `stacks` starts zeroed. Each will have at least `size` bytes, after the taker's own record. */
+void fx__stacks_init(fx_stacks *stacks, size_t size);
+void fx__stacks_destroy(fx_stacks *stacks);
+
+/* NULL if there is no memory, or no way to guard it. */
+fx_stack *fx__stacks_take(fx_stacks *stacks);
+
+/* The stack may still be in use until the next call of any other function here. */
+static inline void fx__stacks_give(fx_stacks *stacks, fx_stack *stack) {
+    stack->next_free = stacks->free;
+    stacks->free = stack;
+    stacks->free_count++;
+}
+
+/* Does a little trimming, if any is due, and returns the deadline for the next call. */
+int64_t fx__stacks_trim(fx_stacks *stacks);
+
+#endif
