@@ -36,7 +36,7 @@ static void run_plan(json_t *document, const bench_plan *plan, const json_t *ros
         progress_begin(step->scenario->name, i, plan->count);
         json_auto_t *entrants = roster_select(roster, step->scenario);
         json_auto_t *finishers =
-            measure(step, entrants, options->timeout, json_object_get(document, "failures"));
+            measure(step, entrants, options, json_object_get(document, "failures"));
         progress_clear();
         size_t first = json_array_size(rows);
         if (json_array_size(finishers) > 0)

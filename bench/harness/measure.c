@@ -30,6 +30,7 @@ typedef struct {
     json_t *failures;  /* borrowed */
     label right_check; /* "" until known */
     label witness;     /* who says so */
+    int64_t warm_up;
     int64_t timeout;
 } contest;
 
@@ -138,6 +139,17 @@ static void run_trial(contest *run, runner *who, bool counts) {
                                                       child_peak_bytes(process)));
 }
 
+/*
+ * By time, not by count: new threads take a while to spread over the CPUs, and a contender with
+ * short trials would otherwise be measured before they have.
+ */
+static void warm_up(contest *run, runner *who) {
+    int64_t deadline = bench_now() + run->warm_up;
+    do
+        run_trial(run, who, false);
+    while (who->trials && bench_now() < deadline);
+}
+
 /* Round 0 warms up. Each round starts one contender later, so that none always goes first. */
 static void run_rounds(contest *run, runner *runners, size_t count) {
     bool cold = setting(run, "cold") != 0;
@@ -148,7 +160,10 @@ static void run_rounds(contest *run, runner *runners, size_t count) {
             if (!who->trials)
                 continue;
             progress_show(text_at(who->entry, "name"), round, last);
-            run_trial(run, who, round > 0);
+            if (round == 0)
+                warm_up(run, who);
+            else
+                run_trial(run, who, true);
             if (who->trials && (cold || round == last))
                 retire(run, who);
         }
@@ -185,9 +200,14 @@ static void prepare(contest *run) {
     bench_use_params(NULL);
 }
 
-json_t *measure(const bench_step *step, const json_t *entrants, int64_t timeout, json_t *failures) {
+json_t *measure(const bench_step *step, const json_t *entrants, const bench_options *options,
+                json_t *failures) {
     json_auto_t *pairs = json_array();
-    contest run = {.step = step, .pairs = pairs, .failures = failures, .timeout = timeout};
+    contest run = {.step = step,
+                   .pairs = pairs,
+                   .failures = failures,
+                   .warm_up = options->warm_up,
+                   .timeout = options->timeout};
     prepare(&run);
 
     size_t count = json_array_size(entrants);

@@ -11,6 +11,7 @@
  * Returns a new array of {name, peer, trials}, where each trial maps metrics to numbers.
  * A contender that fails is left out, and explained on stderr and in `failures`.
  */
-json_t *measure(const bench_step *step, const json_t *entrants, int64_t timeout, json_t *failures);
+json_t *measure(const bench_step *step, const json_t *entrants, const bench_options *options,
+                json_t *failures);
 
 #endif

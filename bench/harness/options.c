@@ -23,6 +23,7 @@ static const char usage[] =
     "  --peers            include the other libraries (see bench/peers/setup)\n"
     "  --only NAMES       only these contenders, such as fastexec,mutex or 'jdk*'\n"
     "  --rounds N         trials of each contender (default 9)\n"
+    "  --warm-up TIME     repeat the first, discarded trial for this long (default 100ms)\n"
     "  --timeout TIME     give up on a trial after this long (default 60s)\n"
     "\n"
     "Your own load\n"
@@ -48,6 +49,8 @@ static const struct option flags[] = {
     {"peers", no_argument, NULL, 'e'},
     {"only", required_argument, NULL, 'o'},
     {"rounds", required_argument, NULL, 'r'},
+    {"warm-up", required_argument, NULL, 'W'},
+    {"warmup", required_argument, NULL, 'W'},
     {"timeout", required_argument, NULL, 'T'},
     {"workers", required_argument, NULL, 'w'},
     {"threads", required_argument, NULL, 'w'},
@@ -98,6 +101,13 @@ static int64_t parse_time(const char *flag, const char *text) {
     }
     bench_fail("%s takes a time of up to an hour with its unit (ns, us, ms or s), not '%s'", flag,
                text);
+}
+
+static int64_t parse_timeout(const char *text) {
+    int64_t timeout = parse_time("--timeout", text);
+    if (timeout < 1000000)
+        bench_fail("--timeout must be at least 1ms");
+    return timeout;
 }
 
 static double parse_scale(const char *text) {
@@ -166,10 +176,11 @@ static void apply_flag(bench_options *options, int flag, const char *value) {
     case 'r':
         options->rounds = (int)parse_count("--rounds", value, MAX_ROUNDS);
         break;
+    case 'W':
+        options->warm_up = parse_time("--warm-up", value);
+        break;
     case 'T':
-        options->timeout = parse_time("--timeout", value);
-        if (options->timeout < 1000000)
-            bench_fail("--timeout must be at least 1ms");
+        options->timeout = parse_timeout(value);
         break;
     case 'w':
         options->workers = parse_workers(value);
@@ -210,7 +221,8 @@ static void apply_flag(bench_options *options, int flag, const char *value) {
 }
 
 bench_options options_parse(int argc, char **argv) {
-    bench_options options = {.overrides = json_object(), .scale = 1, .timeout = 60000000000};
+    bench_options options = {
+        .overrides = json_object(), .scale = 1, .warm_up = 100000000, .timeout = 60000000000};
     for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;)
         apply_flag(&options, flag, optarg);
     if (options.demo && options.format == FORMAT_TABLE)

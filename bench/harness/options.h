@@ -21,6 +21,7 @@ typedef struct {
     const char *save;  /* file for the JSON results, or NULL */
     double scale;
     int rounds; /* 0 for each scenario's own */
+    int64_t warm_up;
     int64_t timeout;
     output_format format;
     bool list;

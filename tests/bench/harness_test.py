@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import subprocess
+import time
 import unittest
 
 from tool import Json, ToolTest, names
@@ -25,6 +26,11 @@ class Figures(ToolTest):
         self.assertEqual(ours["samples"], list(range(96, 105)))
         self.assertEqual((ours["low"], ours["median"], ours["high"]), (98, 100, 102))
         self.assertEqual(slower["ratio"], 3)
+
+    def test_each_contender_warms_up_for_the_whole_time(self) -> None:
+        started = time.monotonic()
+        self.run_tool("figures/a", "--rounds", "1", "--warm-up", "200ms")
+        self.assertGreaterEqual(time.monotonic() - started, 0.4)
 
     def test_each_kind_of_target_is_judged(self) -> None:
         first, second = self.rows("figures/")
@@ -100,8 +106,8 @@ class Flags(ToolTest):
     def test_mistakes_are_named(self) -> None:
         for count in ["0", "-1", "two", "1.5", "", "1e9", "nan"]:
             self.assert_refused("--workers takes", "--workers", count)
-        for time in ["10", "-1us", "fast", "5 parsecs", "infs", ""]:
-            self.assert_refused("--task takes a time", "--task", time)
+        for length in ["10", "-1us", "fast", "5 parsecs", "infs", ""]:
+            self.assert_refused("--task takes a time", "--task", length)
         self.assert_refused("--scale takes", "--scale", "0")
         self.assert_refused("--timeout must be", "--timeout", "0")
         self.assert_refused("KEY=VALUE", "--set", "n")

@@ -20,9 +20,8 @@ class ToolTest(unittest.TestCase):
         self.folder = Path(folder.name)
 
     def run_tool(self, *arguments: str, status: int = 0) -> subprocess.CompletedProcess[str]:
-        done = subprocess.run(
-            [self.program, *arguments], capture_output=True, text=True, cwd=self.folder, check=False
-        )
+        command = [self.program, "--warm-up", "0", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=self.folder, check=False)
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
