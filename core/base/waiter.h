@@ -31,6 +31,7 @@ typedef struct {
     struct fx_runner *runner;      /* its worker or carrier there */
     void *forkjoin;                /* the fork-join call in progress */
     struct fx_listener *deferred;  /* listeners put off to bound the stack */
+    unsigned waits_in_a_row;       /* for futures, since it last made one */
     unsigned listening;            /* listeners nested on this stack */
     unsigned borrowing;            /* tasks nested on it, each run by a get on its own future */
 } fx_waiter;

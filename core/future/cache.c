@@ -120,6 +120,7 @@ fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t 
     block *taken = take();
     if (!taken)
         return NULL;
+    fx__waiter()->waits_in_a_row = 0;
     fx__future_init(&taken->future, &cached, task, owner, word);
     return &taken->future;
 }

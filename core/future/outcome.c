@@ -5,7 +5,9 @@
 
 enum {
     MOST_BORROWED = 128,
-    MOST_LISTENING = 16
+    MOST_LISTENING = 16,
+    WAITS_TO_COLLECT = 6,
+    HANG_BACK = 32 /* pauses */
 };
 
 int fx__future_call(fx_future *future) {
@@ -97,6 +99,15 @@ void fx__future_help(fx_future *future) {
     self->borrowing--;
 }
 
+/* A thread that is collecting results would follow the worker from future to future, taking each
+ * cache line from it as it works. Letting it get ahead makes both faster. */
+static void hang_back(void) {
+    fx_waiter *self = fx__waiter();
+    if (++self->waits_in_a_row > WAITS_TO_COLLECT && !self->parker.ops)
+        for (int i = 0; i < HANG_BACK; i++)
+            fx__pause();
+}
+
 int fx__future_await(fx_future *future, int64_t timeout) {
     /* What we wait for may depend on a listener that this very thread has put off. */
     tell_deferred(fx__waiter());
@@ -104,6 +115,7 @@ int fx__future_await(fx_future *future, int64_t timeout) {
         fx__future_help(future);
     int64_t deadline = fx__deadline(timeout);
     if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
+        hang_back();
         if (fx__wait_briefly(is_done, future, deadline) || fx__give_way(is_done, future, deadline))
             return 0;
         atomic_fetch_or(&future->signal.word, FX_WATCHED);

@@ -52,6 +52,10 @@ static inline int fx__idle_searchers(fx_idle *idle) {
     return (int)(atomic_load(&idle->counts) >> 32);
 }
 
+static inline bool fx__idle_has_sleepers(fx_idle *idle) {
+    return (uint32_t)atomic_load(&idle->counts) != 0;
+}
+
 /* Whether someone sleeps and nobody searches. */
 static inline bool fx__idle_needs_wake(fx_idle *idle) {
     int64_t counts = atomic_load(&idle->counts);

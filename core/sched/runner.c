@@ -7,13 +7,17 @@
 
 enum {
     BATCH_TIME = 20000, /* nanoseconds of work to claim at once */
-    GATHER_STEP = 400,  /* nanoseconds more to let a batch gather, for each claim of a streak */
-    JOBS_PER_STEP = 8,
-    GATHERED = 24,
+    FEW_JOBS = 4,       /* jobs are long if fewer than this fit in that time */
+
+    GATHER_STEP = 400, /* nanoseconds more to let a batch gather, for each claim of a streak */
+    JOBS_PER_STEP = 8, /* that must come for it to have paid */
+    LONGEST_STREAK = 5,
+    GATHERED = 24, /* jobs that need no more gathering */
     CLAIMS_WITHOUT_GATHERING = 8,
-    LONGEST_STREAK = 5, /* claims */
-    FLOOD_EBB = 32,     /* jobs between searches that keep a flood going */
+
+    FLOOD_EBB = 32, /* jobs between searches that keep a flood going */
     FLOOD_PEAK = 256,
+
     STALL_PAUSES = 48,      /* a peer that takes no job for this long has stalled */
     PRODUCER_PAUSES = 1024, /* the same for a producer that is writing its slot */
 };
@@ -24,6 +28,9 @@ enum {
 static void resize_batch(fx_runq *queue, fx_runner *runner, int64_t elapsed) {
     uint64_t ran = fx__counted(&runner->settled) - runner->settled_before;
     uint64_t size = (ran ? ran : 1) * BATCH_TIME / (uint64_t)(elapsed + 1);
+    bool long_jobs = size < FEW_JOBS;
+    if (atomic_load(&queue->long_jobs) != long_jobs)
+        atomic_store(&queue->long_jobs, long_jobs);
     if (size > 2 * runner->batch_size)
         size = 2 * runner->batch_size;
     if (size > queue->batch_limit)
@@ -55,9 +62,9 @@ static void end_batch(fx_runq *queue, fx_runner *runner) {
     runner->claimed = 0;
 }
 
-static void begin_batch(fx_runner *runner, size_t count) {
+static void begin_batch(fx_runq *queue, fx_runner *runner, size_t count) {
     /* One job when there was room for more says nothing that is worth reading the clock for. */
-    if (count == 1 && runner->batch_size > 1) {
+    if (count == 1 && runner->batch_size > 1 && !atomic_load(&queue->long_jobs)) {
         runner->streak = runner->streak > 0 ? 0 : runner->streak;
         return;
     }
@@ -106,7 +113,7 @@ static bool claim(fx_runq *queue, fx_runner *runner, fx_job *job) {
         return false;
     if (count > 1)
         fx__idle_notify(&queue->idle);
-    begin_batch(runner, count);
+    begin_batch(queue, runner, count);
     *job = jobs[0];
     return true;
 }

@@ -99,6 +99,15 @@ int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker) {
     return 0;
 }
 
+void fx__runq_wake_for_backlog(fx_runq *queue) {
+    fx_idle *idle = &queue->idle;
+    if (!fx__idle_has_sleepers(idle))
+        return;
+    int searchers = fx__idle_searchers(idle);
+    if (searchers <= 0 || fx__inbox_depth(&queue->inbox) > (uint64_t)searchers)
+        fx__idle_wake_one(idle);
+}
+
 /* Producers pass here every FX_INBOX_STRIDE tickets, and when the queue is full. So a frozen
  * searcher or waker holds up no more than FX_BATCH_LIMIT jobs. */
 int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore) {
@@ -109,7 +118,7 @@ int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore) {
     if (fx__inbox_depth(&queue->inbox) >= too_deep)
         fx__idle_insist(&queue->idle);
     else if (result == 0)
-        fx__idle_notify(&queue->idle);
+        fx__runq_notify(queue);
     return result;
 }
 

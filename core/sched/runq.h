@@ -58,7 +58,8 @@ struct fx_runq {
 
     alignas(FX_CACHE_LINE) _Atomic(fx_runner *) *runners;
     _Atomic(unsigned) count;
-    const char *name; /* for probes; the user sets it */
+    const char *name;      /* for probes; the user sets it */
+    atomic_bool long_jobs; /* as last measured */
     size_t batch_limit;
     bool roomy; /* so large that a producer seldom needs waking for a single place */
     const fx_placement *placement;
@@ -90,11 +91,22 @@ static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {
 
 /* ---- Producers */
 
+void fx__runq_wake_for_backlog(fx_runq *queue);
+
+/* While jobs are long, each one deserves a runner at once. Leaving the searchers to wake one
+ * another would add their wake-up times together. */
+FX_HOT void fx__runq_notify(fx_runq *queue) {
+    if (fx__unlikely(atomic_load(&queue->long_jobs)))
+        fx__runq_wake_for_backlog(queue);
+    else
+        fx__idle_notify(&queue->idle);
+}
+
 /* The common case of fx__runq_push(), which the caller falls back on. */
 FX_HOT bool fx__runq_try_push(fx_runq *queue, fx_job job) {
     if (!fx__inbox_try_push(&queue->inbox, job))
         return false;
-    fx__idle_notify(&queue->idle);
+    fx__runq_notify(queue);
     return true;
 }
 
