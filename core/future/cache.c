@@ -1,6 +1,6 @@
 /* Each thread keeps up to two magazines of free futures. One thread often makes what another frees,
  * so full magazines pass through a shared depot. A depot shelf changes hands by exchange, which has
- * no ABA problem, and the number of shelves caps what a burst can leave behind: 4 MiB. */
+ * no ABA problem, and the number of shelves caps what a burst can leave behind: 2 MiB. */
 #include "core/future/cache.h"
 
 #include "core/base/cpu.h"
