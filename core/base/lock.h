@@ -7,6 +7,8 @@
 
 #include <fastexec/time.h>
 
+#include <stdbool.h>
+
 typedef struct {
     _Atomic(uint32_t) word;
 } fx_lock;
@@ -17,9 +19,13 @@ enum {
     FX_CONTENDED
 };
 
-static inline void fx__lock(fx_lock *lock) {
+static inline bool fx__try_lock(fx_lock *lock) {
     uint32_t expected = FX_UNLOCKED;
-    if (atomic_compare_exchange_strong(&lock->word, &expected, FX_LOCKED))
+    return atomic_compare_exchange_strong(&lock->word, &expected, FX_LOCKED);
+}
+
+static inline void fx__lock(fx_lock *lock) {
+    if (fx__try_lock(lock))
         return;
     while (atomic_exchange(&lock->word, FX_CONTENDED) != FX_UNLOCKED)
         fx__futex_wait(&lock->word, FX_CONTENDED, FX_FOREVER);

@@ -13,6 +13,21 @@ static void detach(fx_wait_queue *queue, fx_wait_node *node) {
     node->next = NULL;
 }
 
+/* Follows every unlock that may leave waiters. A waker adds to `owed` and then tries the lock; we
+ * drop the lock and then read `owed`; so one of us pays. */
+static void pay_wakes(fx_wait_queue *queue) {
+    while (atomic_load(&queue->owed) > 0 && fx__try_lock(&queue->lock))
+        fx__wake_and_unlock(queue, atomic_exchange(&queue->owed, 0));
+}
+
+void fx__wake_soon(fx_wait_queue *queue, bool all) {
+    if (all)
+        atomic_fetch_or(&queue->owed, UINT32_C(1) << 31);
+    else if (atomic_load(&queue->owed) < UINT32_C(1) << 31)
+        atomic_fetch_add(&queue->owed, 1);
+    pay_wakes(queue);
+}
+
 void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node) {
     fx__lock(&queue->lock);
     fx_wait_node *first = oldest(queue);
@@ -26,6 +41,7 @@ void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node) {
         atomic_store(&queue->oldest, node);
     }
     fx__unlock(&queue->lock);
+    pay_wakes(queue);
 }
 
 bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node) {
@@ -34,6 +50,7 @@ bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node) {
     if (present)
         detach(queue, node);
     fx__unlock(&queue->lock);
+    pay_wakes(queue);
     return present;
 }
 
@@ -52,6 +69,7 @@ void fx__wake_and_unlock(fx_wait_queue *queue, size_t count) {
 void fx__wake_one(fx_wait_queue *queue) {
     fx__lock(&queue->lock);
     fx__wake_and_unlock(queue, 1);
+    pay_wakes(queue);
 }
 
 void fx__wake_all(fx_wait_queue *queue) {

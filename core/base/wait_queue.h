@@ -13,6 +13,7 @@ typedef struct fx_wait_node {
 
 typedef struct {
     fx_lock lock;
+    _Atomic(uint32_t) owed;         /* wakes left to the lock's holder by fx__wake_soon() */
     _Atomic(fx_wait_node *) oldest; /* written under the lock */
 } fx_wait_queue;
 
@@ -31,7 +32,13 @@ static inline bool fx__has_waiters(fx_wait_queue *queue) {
  * condition under that lock lets a waiter free the queue: it need only take the lock first. */
 void fx__wake_and_unlock(fx_wait_queue *queue, size_t count);
 
+/* The queue must outlive the call. */
 void fx__wake_one(fx_wait_queue *queue);
+
 void fx__wake_all(fx_wait_queue *queue);
+
+/* Wakes one waiter, or all. It never waits for the lock, whose holder may be
+ * frozen. The queue must outlive the call, and never be given to fx__wake_and_unlock(). */
+void fx__wake_soon(fx_wait_queue *queue, bool all);
 
 #endif

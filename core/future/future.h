@@ -56,6 +56,7 @@ static inline void fx__future_init(fx_future *future, const fx_future_kind *kind
                                    const fx_task *task, fx_future_owner *owner, uint64_t word) {
     atomic_init(&future->signal.word, word + FX_HOLD);
     atomic_init(&future->signal.queue.lock.word, FX_UNLOCKED);
+    atomic_init(&future->signal.queue.owed, 0);
     atomic_init(&future->signal.queue.oldest, (fx_wait_node *)NULL);
     future->result = NULL;
     future->task = *task;

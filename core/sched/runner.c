@@ -192,7 +192,7 @@ static bool steal_from_stalled(fx_runq *queue, fx_runner *runner, fx_job *job) {
 
 static void invite_producer(fx_runq *queue) {
     if (fx__has_waiters(&queue->drained) && fx__runq_drained(queue))
-        fx__wake_one(&queue->drained);
+        fx__wake_soon(&queue->drained, false);
 }
 
 bool fx__runq_refill(fx_runq *queue, fx_runner *runner, fx_job *job) {
@@ -221,7 +221,7 @@ static void await_producer(fx_runq *queue) {
         fx__pause();
     }
     fx__inbox_skip(inbox, head);
-    fx__wake_all(&queue->room); /* its place is free again */
+    fx__wake_soon(&queue->room, true); /* its place is free again */
 }
 
 typedef struct {
@@ -256,7 +256,7 @@ static void announce_rest(fx_runq *queue, fx_runner *runner) {
     /* Stored again as seq_cst, so that a waiter sees the count or we see the waiter. */
     atomic_store(&runner->settled, fx__counted(&runner->settled));
     if (fx__has_waiters(&queue->quiet) && fx__runq_is_quiet(queue))
-        fx__wake_all(&queue->quiet);
+        fx__wake_soon(&queue->quiet, true);
 }
 
 static void sleep_once(fx_runq *queue, fx_runner *runner, int64_t deadline) {

@@ -169,13 +169,13 @@ int fx__runq_await_room(fx_runq *queue, bool (*attempt)(void *), void *arg, int6
 void fx__runq_release(fx_runq *queue) {
     atomic_fetch_add(&queue->released, 1);
     if (fx__has_waiters(&queue->room))
-        fx__wake_one(&queue->room);
+        fx__wake_soon(&queue->room, false);
 }
 
 void fx__runq_settle(fx_runq *queue) {
     atomic_fetch_add(&queue->settled, 1);
     if (fx__has_waiters(&queue->quiet))
-        fx__wake_all(&queue->quiet);
+        fx__wake_soon(&queue->quiet, true);
 }
 
 int64_t fx__runq_places(fx_runq *queue) {

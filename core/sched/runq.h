@@ -172,7 +172,7 @@ static inline void fx__runner_release(fx_runq *queue, fx_runner *runner) {
         atomic_store(&runner->released, released);
     }
     if (fx__unlikely(fx__has_waiters(&queue->room)))
-        fx__wake_one(&queue->room);
+        fx__wake_soon(&queue->room, false);
 }
 
 static inline void fx__runner_settle(fx_runner *runner) {
