@@ -1,0 +1,41 @@
+#include "forkjoin/cost.h"
+
+#include "forkjoin/ticks.h"
+
+/* A worker would go back to sleep in a longer gap between loops. */
+#define LONGEST_GAP FX_TICKS(30000)
+
+static _Atomic(uint64_t) *slot_for(fx_costs *costs, uint32_t key, uint64_t random) {
+    _Atomic(uint64_t) *bucket = fx__cost_bucket(costs, key);
+    for (int way = 0; way < FX_COST_WAYS; way++) {
+        fx_cost entry = {atomic_load_explicit(&bucket[way], memory_order_relaxed)};
+        if (entry.key == key || entry.key == 0)
+            return &bucket[way];
+    }
+    return &bucket[random % FX_COST_WAYS];
+}
+
+void fx__cost_record(fx_costs *costs, uint32_t key, uint64_t ticks, size_t count) {
+    float known = fx__cost_of(costs, key), cost = (float)(ticks + 1) / (float)count;
+    /* Leave the line clean for other threads while the estimate holds. */
+    if (cost > known * 0.8F && cost < known * 1.25F)
+        return;
+    /* Estimates rise at once and fall by halves: wrongly sharing a loop wastes microseconds, but
+     * wrongly keeping one wastes a part of however long it is. */
+    if (cost < known / 2)
+        cost = known / 2;
+    fx_cost entry = {.key = key, .ticks_per_item = cost};
+    atomic_store_explicit(slot_for(costs, key, ticks >> 4), entry.word, memory_order_relaxed);
+}
+
+uint64_t fx__streak(fx_costs *costs, uint64_t now) {
+    if (now - atomic_load_explicit(&costs->streak_end, memory_order_relaxed) > LONGEST_GAP)
+        return 0;
+    return atomic_load_explicit(&costs->streak, memory_order_relaxed);
+}
+
+void fx__streak_extend(fx_costs *costs, uint64_t began, uint64_t ended) {
+    uint64_t streak = fx__streak(costs, began) + (ended - began);
+    atomic_store_explicit(&costs->streak, streak, memory_order_relaxed);
+    atomic_store_explicit(&costs->streak_end, ended, memory_order_relaxed);
+}

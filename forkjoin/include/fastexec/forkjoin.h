@@ -1,0 +1,144 @@
+/** @file
+ * The fork-join pool, and a two-way join on plain functions.
+ *
+ * Any thread, executor task or fiber may make fork-join calls, many at once and nested to any
+ * depth. The caller takes part in its own call. Wherever a pool is expected, NULL means the pool
+ * that the caller is running in or, outside any, a shared one made on first use.
+ *
+ * A call that cannot get help (no memory, or a pool inherited through `fork()`) runs serially, so
+ * forked work must never wait for its forker or its siblings except by a join. Forked work sees
+ * what was written before the fork and runs in the caller's floating-point mode; the joiner sees
+ * what it wrote. */
+#ifndef FASTEXEC_FORKJOIN_H
+#define FASTEXEC_FORKJOIN_H
+
+#include <fastexec/error.h>
+#include <fastexec/future.h>
+#include <fastexec/limits.h>
+#include <fastexec/pinning.h>
+#include <fastexec/task.h>
+#include <fastexec/version.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+FX_BEGIN_DECLS
+
+/** A pool of threads for computations that split themselves. */
+typedef struct fx_forkjoin fx_forkjoin;
+
+/** A pool's settings. Start from FX_FORKJOIN_CONFIG_INIT. */
+typedef struct {
+    size_t size;      /**< Set by the initialiser. */
+    const char *name; /**< Workers are name-1, name-2, ... Copied. Default "forkjoin". */
+    /** Threads that work on a call: its caller and `parallelism` - 1 workers. From 1 to
+     * FX_MAX_THREADS. Default FX_AUTO: the CPUs this process may use. */
+    int parallelism;
+    /** Where workers run: FX_PIN_AUTO (the default), another FX_PIN_ value, or a CPU list, whose
+     * first entry is left for the caller. Callers are never pinned. */
+    const char *pinning;
+    size_t stack_size; /**< Bytes of stack for each worker. Default 0: the system's size. */
+    /** Hears of submitted tasks whose failure nobody reads. Default NULL: fx_print_failure(). */
+    fx_failure_fn on_failure;
+    void *context; /**< Passed to `on_failure`. */
+} fx_forkjoin_config;
+
+/** The default settings. */
+#define FX_FORKJOIN_CONFIG_INIT                                                                    \
+    { sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_AUTO, 0, NULL, NULL }
+
+/**
+ * Makes a pool and starts its workers. `config` may be NULL for the defaults.
+ *
+ * @retval 0        `*pool` is ready; give it to fx_forkjoin_destroy().
+ * @retval -EINVAL  A bad argument or setting, which fx_error_detail() names.
+ * @retval -ENOMEM  Out of memory.
+ * @retval -EAGAIN  The system refused a thread.
+ * @note On failure nothing is left running and `*pool` is unchanged.
+ */
+FX_API int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config);
+
+/**
+ * Waits for submitted tasks, ends the workers and frees the pool. Other threads must have finished
+ * their calls on it. Futures stay valid. NULL is ignored.
+ *
+ * @retval 0         The pool is gone.
+ * @retval -EDEADLK  Called from work running in this pool, which is left as it was.
+ */
+FX_API int fx_forkjoin_destroy(fx_forkjoin *pool);
+
+/** The most threads that work on one call in `pool`. At least 1. */
+FX_API int fx_forkjoin_parallelism(fx_forkjoin *pool);
+
+/**
+ * The calling thread's number in the pool it is running in, below fx_forkjoin_parallelism(NULL):
+ * 0 for the thread that entered the pool, and outside any pool.
+ *
+ * No two threads working on one outermost call share a number, so it can index scratch space that
+ * belongs to the call. Calls made by different outside threads each have their own thread 0.
+ */
+FX_API int fx_forkjoin_index(void);
+
+/**
+ * Runs `left(left_arg)` and `right(right_arg)`, in parallel if a thread is free, and waits for
+ * both. Both run whatever the other returns, even in a cancelled group.
+ *
+ * @return What `left` returned if that is not 0, else what `right` returned; or -EINVAL, having
+ *         run neither, if either is NULL.
+ */
+FX_API int fx_parallel_join(fx_forkjoin *pool, fx_run_fn left, void *left_arg, fx_run_fn right,
+                            void *right_arg);
+
+/**
+ * Runs `fn(arg)` on the caller, with at most `threads` threads, the caller included, working on the
+ * fork-join calls that it makes on `pool`. The workers that join it serve nobody else until it
+ * returns. Inside, fx_forkjoin_parallelism() and fx_forkjoin_index() count only those threads.
+ *
+ * @return What `fn` returned; or -EINVAL, without running it, if it is NULL or `threads` is
+ * below 1.
+ */
+FX_API int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg);
+
+/** The most submitted tasks that can wait in one pool. */
+#define FX_FORKJOIN_QUEUE 65536
+
+/**
+ * Has a worker run `fn(arg, &result)`, which may make fork-join calls of its own. Tasks start in
+ * the order submitted. Where there is no worker to give it to (a parallelism of 1, inside
+ * fx_forkjoin_limit(), or a pool inherited through `fork()`) the caller runs it before returning.
+ *
+ * @param[out] future  Receives a handle to give to fx_future_release(). May be NULL.
+ * @retval 0        Accepted. `arg` is borrowed until `fn` returns.
+ * @retval -EAGAIN  FX_FORKJOIN_QUEUE tasks are waiting.
+ * @retval -EINVAL  `fn` is NULL.
+ * @retval -ENOMEM  Out of memory.
+ * @note On failure nothing runs and `*future` is unchanged.
+ */
+FX_API int fx_forkjoin_submit(fx_forkjoin *pool, fx_call_fn fn, void *arg, fx_future **future);
+
+/** fx_forkjoin_submit() for a task described in full, which is copied. */
+FX_API int fx_forkjoin_submit_task(fx_forkjoin *pool, const fx_task *task, fx_future **future);
+
+/** What a pool has done since it was made. Forks that stay with their thread are not counted,
+ * since counting would cost as much as they do. */
+typedef struct {
+    uint64_t shared;         /**< Forks that their thread offered to others. */
+    uint64_t steal_attempts; /**< Times that a thread looked at another for work. */
+    uint64_t steals;         /**< Forks run by another thread. */
+    uint64_t rescues;        /**< Of those, the ones taken from a thread too busy to offer them. */
+    uint64_t membarriers;    /**< Process-wide barriers paid for rescues and before sleeping. */
+    uint64_t parks;          /**< Times that a worker, or a waiting join, went to sleep. */
+    uint64_t wakeups;        /**< Times that new work woke one. */
+} fx_forkjoin_stats;
+
+/**
+ * Reads the pool's counters, from any thread. They are not one instant's snapshot.
+ *
+ * @retval 0        `*stats` is filled.
+ * @retval -EINVAL  `stats` is NULL.
+ */
+FX_API int fx_forkjoin_get_stats(fx_forkjoin *pool, fx_forkjoin_stats *stats);
+
+FX_END_DECLS
+
+#endif

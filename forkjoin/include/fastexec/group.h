@@ -1,0 +1,65 @@
+/** @file
+ * Fork-join groups: a run-time number of children on plain functions, which stop together. */
+#ifndef FASTEXEC_GROUP_H
+#define FASTEXEC_GROUP_H
+
+#include <fastexec/forkjoin.h>
+
+#include <stdbool.h>
+
+FX_BEGIN_DECLS
+
+/** A group, usually on the stack. It must not move between fx_group_init() and fx_group_join(). */
+typedef struct fx_group {
+    /** @cond */
+    int error;
+    struct fx_group *outer;
+    fx_forkjoin *pool;
+    const void *owner, *place;
+    struct fx_seat *seat;
+    struct fx_frame *oldest;
+    /** @endcond */
+} fx_group;
+
+/**
+ * Starts an empty group in `pool`. The caller is its owner, and must call fx_group_join() before
+ * the task or loop body that it is in returns. A group started inside another's child stops when
+ * that one does.
+ *
+ * @retval 0        Ready.
+ * @retval -EINVAL  `group` is NULL.
+ */
+FX_API int fx_group_init(fx_group *group, fx_forkjoin *pool);
+
+/**
+ * Adds the child `fn(arg)`, which stops the group if it returns anything but 0.
+ *
+ * The owner and the group's children may call this. From anywhere else, such as a loop inside a
+ * child, it runs `fn` before it returns. It may also run children when thousands are waiting.
+ *
+ * @retval 0           Accepted. `arg` is borrowed until fx_group_join() returns.
+ * @retval -ECANCELED  The group has stopped, and `fn` will not run.
+ * @retval -EINVAL     `group` or `fn` is NULL, or the group has been joined.
+ */
+FX_API int fx_group_fork(fx_group *group, fx_run_fn fn, void *arg);
+
+/** Stops the group, from any thread: children that have not started never do, and loops inside it
+ * return -ECANCELED at the end of their current sub-ranges. NULL is ignored. */
+FX_API void fx_group_cancel(fx_group *group);
+
+/**
+ * Helps with the children until all have ended or been dropped. The group can then be freed, or
+ * started again.
+ *
+ * @return 0 if the group did not stop; else the first error that a child returned, or -ECANCELED if
+ *         a cancel came first or an enclosing group stopped. -EINVAL, with nothing done, if `group`
+ *         is NULL or already joined, or the caller is not its owner.
+ */
+FX_API int fx_group_join(fx_group *group);
+
+/** Whether the caller is running inside a group that has stopped. Long children can poll it. */
+FX_API bool fx_group_stopped(void);
+
+FX_END_DECLS
+
+#endif

@@ -1,0 +1,60 @@
+/* Where a thread or fiber stands in fork-join work. Places nest on its stack, and its waiter points
+ * to the innermost. */
+#ifndef FX_FORKJOIN_PLACE_H
+#define FX_FORKJOIN_PLACE_H
+
+#include "core/base/waiter.h"
+#include "forkjoin/pool.h"
+
+#include <fastexec/group.h>
+
+typedef struct fx_place {
+    struct fx_place *outer;
+    fx_forkjoin *pool;
+    fx_seat *seat;   /* NULL until something needs one, or if none can be had */
+    fx_group *group; /* the innermost */
+    /* In a group's child, the first frame that it may fork. NULL elsewhere, where the cursor is in
+     * some function's variable and so only that function can add frames. */
+    fx_frame *base;
+    unsigned index; /* fx_forkjoin_index() */
+} fx_place;
+
+/* The pool that serves a call which names `pool` and is made at `place`. Either may be NULL. */
+static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *place) {
+    if (!place)
+        return pool ? pool : fx__shared_pool();
+    for (fx_forkjoin *own = place->pool; own; own = own->lender)
+        if (!pool || own == pool || own == &fx__serial_pool)
+            return place->pool;
+    return pool;
+}
+
+/* Makes `place` the innermost, in a pool that fx__forkjoin_for() gave. */
+static inline void fx__place_enter(fx_place *place, fx_waiter *self, fx_forkjoin *pool) {
+    fx_place *outer = self->forkjoin;
+    bool nested = outer && outer->pool == pool;
+    *place = (fx_place){.outer = outer,
+                        .pool = pool,
+                        .seat = nested ? outer->seat : NULL,
+                        .group = outer ? outer->group : NULL,
+                        .index = nested ? outer->index : 0};
+    self->forkjoin = place;
+}
+
+static inline void fx__place_leave(const fx_place *place, fx_waiter *self) {
+    self->forkjoin = place->outer;
+}
+
+/* Calls run(cursor, data) at the innermost place, leasing a seat for it if there is none. */
+void fx__place_run(fx_place *place, fx_frame_fn run, void *data);
+
+/* Whether `group`, which may be NULL, or one around it has stopped. */
+static inline bool fx__group_stopped(const fx_group *group) {
+    /* Relaxed: pairs with the write in stop(), and only makes us give up sooner. */
+    for (; group; group = group->outer)
+        if (__atomic_load_n(&group->error, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+#endif

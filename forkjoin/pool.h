@@ -1,0 +1,78 @@
+/* The fork-join pool. Seat 0 and the seats from `parallelism` up are leased by callers; those
+ * between are the workers'. */
+#ifndef FX_FORKJOIN_POOL_H
+#define FX_FORKJOIN_POOL_H
+
+#include "core/base/process.h"
+#include "core/sched/idle.h"
+#include "forkjoin/cost.h"
+#include "forkjoin/seat.h"
+#include "forkjoin/submit.h"
+#include "topology/placement.h"
+
+typedef struct {
+    fx_seat *seat;
+    fx_parker parker;
+    pthread_t thread;
+} fx_forkjoin_worker;
+
+struct fx_forkjoin {
+    unsigned parallelism;
+    unsigned generation;
+    unsigned most_seats; /* 0 in the pool that stands in when no other can be made */
+    _Atomic(unsigned) seat_count;
+    _Atomic(fx_seat *) *seats;
+    fx_forkjoin_worker *workers; /* by seat, so the first is unused */
+    fx_placement *placement;
+    fx_forkjoin *lender;         /* in a team, the pool whose workers it borrows */
+    fx_submissions *submissions; /* NULL in a team */
+    unsigned threads_started;
+    _Atomic(bool) stopping;
+
+    fx_idle idle;
+
+    alignas(FX_CACHE_LINE) _Atomic(unsigned) sleeping_joins;
+
+    alignas(FX_CACHE_LINE) _Atomic(uint64_t) rescue_tickets;
+    _Atomic(uint64_t) last_rescue; /* in ticks */
+    _Atomic(uint64_t) membarriers;
+    _Atomic(fx_forkjoin *) spare_team;
+    fx_lock retired_lock;
+    fx_forkjoin_stats retired; /* what finished teams did */
+
+    fx_costs costs;
+};
+
+/* A pool with seats but no threads or placement. NULL if there is no memory. */
+fx_forkjoin *fx__forkjoin_alloc(unsigned parallelism);
+void fx__forkjoin_free(fx_forkjoin *pool);
+
+/* Works as worker `index` until fx__forkjoin_stop(). */
+void fx__forkjoin_work(fx_forkjoin *pool, unsigned index);
+void fx__forkjoin_stop(fx_forkjoin *pool);
+
+/* The pool for calls that name none. Never NULL. */
+fx_forkjoin *fx__shared_pool(void);
+
+/* A pool that runs everything on the caller and needs no memory. */
+extern fx_forkjoin fx__serial_pool;
+
+/* Adds the team's counters to its lender's, and zeroes them. */
+void fx__stats_retire(fx_forkjoin *team);
+
+/* Whether the pool has neither threads nor usable seats in this process. */
+static inline bool fx__forkjoin_is_serial(const fx_forkjoin *pool) {
+    return pool->most_seats == 0 || pool->generation != fx__generation;
+}
+
+static inline fx_forkjoin *fx__thread_owner(fx_forkjoin *pool) {
+    while (pool->lender)
+        pool = pool->lender;
+    return pool;
+}
+
+static inline fx_seat *fx__forkjoin_seat(fx_forkjoin *pool, unsigned index) {
+    return atomic_load(&pool->seats[index]);
+}
+
+#endif

@@ -1,0 +1,109 @@
+/* A seat holds the forks of one thread or fiber. A worker keeps its own; anyone else leases one for
+ * the length of a call. Seats and their frames last as long as the pool, so a thief may read them
+ * before it knows that what it reads is current. */
+#ifndef FX_FORKJOIN_SEAT_H
+#define FX_FORKJOIN_SEAT_H
+
+#include "core/base/counter.h"
+#include "core/base/wait_queue.h"
+#include "core/sched/deque.h"
+#include "forkjoin/gate.h"
+
+#include <fastexec/frame.h>
+
+enum {
+    FX_FRAMES = 8192,   /* forks that can wait in one seat */
+    FX_SPARE_FRAMES = 2 /* after them: where further forks are written, never to be read */
+};
+
+/* A frame's `state`. Its joiner puts it back to pending. */
+enum {
+    FX_FRAME_PENDING,
+    FX_FRAME_DONE, /* the result is in the frame */
+    FX_FRAME_KEPT  /* below the split, but the deque had no memory for it */
+};
+
+/* What forked work takes from the code that forked it. */
+typedef struct {
+    fx_frame *parent; /* the nearest stolen frame that it descends from */
+    struct fx_group *group;
+    uint64_t fp_mode;
+} fx_heritage;
+
+typedef struct fx_seat {
+    /* Thieves poll these two lines. */
+    alignas(FX_CACHE_LINE) fx_gate gate;
+    fx_deque deque; /* shared frames that nobody has taken */
+
+    alignas(FX_CACHE_LINE) fx_frame *frames;
+    _Atomic(unsigned) ready; /* frames whose `gate` is this seat's; no other may be taken */
+    fx_forkjoin *pool;
+    unsigned index;
+    fx_wait_queue joiner;        /* the owner, asleep in a join */
+    _Atomic(fx_frame *) awaited; /* by that join */
+
+    /* The heritage of every private frame, so it changes only while there are none. */
+    alignas(FX_CACHE_LINE) _Atomic(fx_frame *) parent;
+    _Atomic(struct fx_group *) group;
+    _Atomic(uint64_t) fp_mode;
+
+    alignas(FX_CACHE_LINE) _Atomic(bool) leased;
+    unsigned last_cursor; /* where fx__seat_cursor() starts looking */
+    fx_counter shared, steal_attempts, steals, rescues, parks, wakeups;
+} fx_seat;
+
+/* The `gate` of the first frame never yet used, and of spare frames. Both stop everything. */
+extern const uint64_t fx__frontier_gate, fx__spare_gate;
+
+/* NULL if there is no memory. */
+fx_seat *fx__seat_create(fx_forkjoin *pool, unsigned index);
+void fx__seat_destroy(fx_seat *seat);
+
+/* A seat with no frames in use, or NULL if none can be had. */
+fx_seat *fx__seat_lease(fx_forkjoin *pool);
+void fx__seat_release(fx_seat *seat);
+
+/* Readies FX_SPARE_FRAMES frames. With the cursor on them, each fork is run by its join. */
+void fx__spare_frames_init(fx_frame *spares);
+
+/* Readies the frontier frame and a few after it. */
+void fx__seat_extend(fx_frame *frontier);
+
+/* Owner. Finds the cursor, which typed tasks keep to themselves. */
+fx_frame *fx__seat_cursor(fx_seat *seat);
+
+static inline fx_seat *fx__seat_of(const fx_frame *frame) {
+    return (fx_seat *)frame->gate;
+}
+
+static inline fx_frame *fx__seat_split(fx_seat *seat) {
+    return &seat->frames[fx__gate_split(&seat->gate, atomic_load(&seat->gate.word))];
+}
+
+/* Relaxed, here and below: a rescuer reads these after its acquire load of a frame's `run`, which
+ * pairs with the fork that followed the stores. Other readers use them only as hints. */
+static inline fx_heritage fx__seat_heritage(fx_seat *seat) {
+    return (fx_heritage){atomic_load_explicit(&seat->parent, memory_order_relaxed),
+                         atomic_load_explicit(&seat->group, memory_order_relaxed),
+                         atomic_load_explicit(&seat->fp_mode, memory_order_relaxed)};
+}
+
+static inline void fx__seat_set_heritage(fx_seat *seat, fx_heritage heritage) {
+    atomic_store_explicit(&seat->parent, heritage.parent, memory_order_relaxed);
+    atomic_store_explicit(&seat->group, heritage.group, memory_order_relaxed);
+    atomic_store_explicit(&seat->fp_mode, heritage.fp_mode, memory_order_relaxed);
+}
+
+static inline fx_frame *fx__frame_parent(const fx_frame *frame) {
+    /* Relaxed: published with the frame, or one of its descendants, by the push or the fork that
+     * follows fx__frame_inherit(). A stale read is followed by a steal that fails. */
+    return __atomic_load_n(&frame->parent, __ATOMIC_RELAXED);
+}
+
+static inline void fx__frame_inherit(fx_frame *frame, fx_heritage heritage) {
+    __atomic_store_n(&frame->parent, heritage.parent, __ATOMIC_RELAXED);
+    frame->group = heritage.group;
+    frame->fp_mode = heritage.fp_mode;
+}
+
+#endif

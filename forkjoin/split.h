@@ -1,0 +1,31 @@
+/* Running a range in parallel, by halving it. */
+#ifndef FX_FORKJOIN_SPLIT_H
+#define FX_FORKJOIN_SPLIT_H
+
+#include "forkjoin/place.h"
+
+#include <fastexec/loop.h>
+
+typedef struct {
+    fx_range_fn body;
+    void *arg;
+    size_t begin, end;
+} fx_range;
+
+typedef struct {
+    uint64_t ticks; /* spent in the body, by all threads together; 0 if not measured */
+    bool cancelled;
+} fx_range_outcome;
+
+/* Runs chunks of `grain` items at the innermost place. */
+fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t grain);
+
+/* The same, with chunks sized by timing them. `ticks_per_item` is a guess, or 0 for none. */
+fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, float ticks_per_item);
+
+/* Rounds a long chunk down to whole vectors and cache lines, whatever the element size. */
+static inline size_t fx__round_chunk(size_t count) {
+    return count >= 256 ? count & ~(size_t)63 : count >= 64 ? count & ~(size_t)15 : count;
+}
+
+#endif

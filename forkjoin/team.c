@@ -1,0 +1,79 @@
+/* fx_forkjoin_limit(). A team is a smaller pool with no threads of its own: each of its workers is
+ * a task forked in the pool that lends them. */
+#include "core/base/error.h"
+#include "forkjoin/place.h"
+
+#include <fastexec/typed_task.h>
+
+static fx_forkjoin *take_team(fx_forkjoin *lender, unsigned threads) {
+    if (fx__forkjoin_is_serial(lender))
+        return NULL;
+    fx_forkjoin *team = atomic_exchange(&lender->spare_team, NULL);
+    if (!team || team->parallelism != threads) {
+        fx__forkjoin_free(team);
+        team = fx__forkjoin_alloc(threads);
+    }
+    if (team) {
+        team->lender = lender;
+        team->placement = lender->placement;
+        atomic_store(&team->stopping, false);
+    }
+    return team;
+}
+
+static void put_team(fx_forkjoin *team) {
+    fx__stats_retire(team);
+    fx__forkjoin_free(atomic_exchange(&team->lender->spare_team, team));
+}
+
+static int lead(fx_forkjoin *team, fx_run_fn fn, void *arg) {
+    fx_waiter *self = fx__waiter();
+    fx_place place;
+    fx__place_enter(&place, self, team);
+    int result = fn(arg);
+    fx__place_leave(&place, self);
+    return result;
+}
+
+typedef struct {
+    fx_forkjoin *team;
+    fx_run_fn fn;
+    void *arg;
+    int result;
+} errand;
+
+FX_VOID_TASK(serve, fx_forkjoin *, team, unsigned, index) {
+    /* A fiber would put its whole carrier to sleep. */
+    if (!fx__waiter()->parker.ops)
+        fx__forkjoin_work(team, index);
+}
+
+/* Forks workers `index` and up, so that all are on offer before the errand starts. */
+FX_VOID_TASK(muster, errand *, job, unsigned, index) {
+    if (index == job->team->parallelism) {
+        job->result = lead(job->team, job->fn, job->arg);
+        fx__forkjoin_stop(job->team);
+        return;
+    }
+    FX_FORK(worker, serve, job->team, index);
+    FX_CALL(muster, job, index + 1);
+    FX_JOIN(worker);
+}
+
+int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg) {
+    if (!fn)
+        return fx__fail(-EINVAL, "fn is NULL");
+    if (threads < 1)
+        return fx__fail(-EINVAL, "threads (%d) is below 1", threads);
+    pool = fx__forkjoin_for(pool, fx__waiter()->forkjoin);
+    if ((unsigned)threads >= pool->parallelism)
+        return lead(pool, fn, arg);
+
+    fx_forkjoin *team = take_team(pool, (unsigned)threads);
+    if (!team)
+        return lead(&fx__serial_pool, fn, arg);
+    errand job = {team, fn, arg, 0};
+    FX_RUN(pool, muster, &job, 1);
+    put_team(team);
+    return job.result;
+}
