@@ -1,0 +1,120 @@
+/* The inbox, on a ring of two slots, so that a few jobs make laps, growth and reused rings. */
+#include "core/sched/inbox.h"
+#include "tests/model/model.h"
+
+#include <errno.h>
+
+enum {
+    PRODUCERS = 2,
+    EACH = 3,
+    JOBS = PRODUCERS * EACH
+};
+
+static fx_inbox inbox;
+static _Atomic(uint64_t) released;
+static int payload[JOBS];
+static unsigned dead_job;
+static model_tally accepted[JOBS], taken[JOBS], waiting, producers_done;
+
+static uint64_t count_released(void *user) {
+    return atomic_load(&released);
+}
+
+static bool is_dead(void *user, fx_job job) {
+    return job.code == dead_job;
+}
+
+static void consume(void *user, fx_job job) {
+    REQUIRE(job.code < JOBS && job.data == &payload[job.code]);
+    REQUIRE(payload[job.code]++ == 1);
+    REQUIRE(model_count(&taken[job.code]) == 1);
+    model_add(&waiting, -1);
+    atomic_fetch_add(&released, 1);
+}
+
+static void open_inbox(uint64_t capacity) {
+    static const fx_inbox_ops ops = {count_released, is_dead, consume};
+    fx__fence_init();
+    dead_job = model_choose(3 * JOBS);
+    REQUIRE(fx__inbox_init(&inbox, capacity, 2, &ops, NULL) == 0);
+}
+
+static int push(uintptr_t number) {
+    fx_job job = {number, &payload[number]};
+    payload[number] = 1;
+    int result = fx__inbox_try_push(&inbox, job) ? 0 : fx__inbox_push(&inbox, job, 0);
+    if (result == 0) {
+        model_count(&accepted[number]);
+        REQUIRE(model_count(&waiting) <= (int)inbox.capacity);
+    }
+    return result;
+}
+
+static void producer(void *first) {
+    for (uintptr_t i = 0; i < EACH; i++) {
+        int result = push((uintptr_t)((int *)first - payload) + i);
+        REQUIRE(result == 0 || result == -ESHUTDOWN ||
+                (result == FX_PUSH_FULL && inbox.capacity < JOBS));
+    }
+    model_count(&producers_done);
+}
+
+/* Takes what is there, or else leaves a slow producer behind. `next` is, for each producer, the
+ * least job that may follow those seen. */
+static void serve(uintptr_t *next) {
+    fx_job jobs[2];
+    uint64_t ticket;
+    size_t count = fx__inbox_claim(&inbox, jobs, 1 + model_choose(2), &ticket);
+    for (size_t i = 0; i < count; i++) {
+        consume(NULL, jobs[i]);
+        REQUIRE(jobs[i].code >= next[jobs[i].code / EACH]);
+        next[jobs[i].code / EACH] = jobs[i].code + 1;
+    }
+    if (count == 0 && fx__inbox_depth(&inbox) > 0)
+        fx__inbox_skip(&inbox, ticket);
+}
+
+static void consumer(void *unused) {
+    uintptr_t next[PRODUCERS] = {0};
+    for (int i = 0; i < JOBS; i++) {
+        serve(next);
+        model_yield();
+    }
+}
+
+static void drain(void) {
+    uintptr_t next[PRODUCERS] = {0};
+    while (fx__inbox_depth(&inbox) > 0)
+        serve(next);
+}
+
+static void finish(const int *threads, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        model_join(threads[i]);
+    for (int i = 0; i < JOBS; i++)
+        REQUIRE(model_tallied(&taken[i]) == model_tallied(&accepted[i]));
+    REQUIRE(fx__inbox_tail(&inbox) == atomic_load(&inbox.voided) + atomic_load(&released));
+    fx__inbox_destroy(&inbox);
+}
+
+MODEL(inbox_delivers_once_in_order_within_the_bound, 30000) {
+    open_inbox(model_choose(2) ? JOBS : 1 + model_choose(3));
+    int producers[] = {model_spawn(producer, payload), model_spawn(producer, payload + EACH)};
+    int other = model_spawn(consumer, NULL);
+    consumer(NULL);
+    model_join(producers[0]);
+    model_join(producers[1]);
+    drain();
+    finish(&other, 1);
+}
+
+MODEL(inbox_takes_nothing_once_closed_and_empty, 10000) {
+    open_inbox(JOBS);
+    int threads[] = {model_spawn(producer, payload), model_spawn(producer, payload + EACH),
+                     model_spawn(consumer, NULL)};
+    for (unsigned i = model_choose(30); i > 0; i--)
+        model_yield();
+    atomic_fetch_or(&inbox.tail, FX_INBOX_CLOSED);
+    drain();
+    finish(threads, 3);
+}
