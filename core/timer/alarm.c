@@ -1,0 +1,129 @@
+#include "core/timer/alarm.h"
+
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "core/base/waiter.h"
+
+#include <fastexec/pinning.h>
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+enum {
+    MOST_SHARDS = 32
+};
+
+fx_shard *fx__clock_shard(fx_alarm_clock *clock) {
+    static _Atomic(unsigned) threads;
+    static _Thread_local unsigned number;
+    if (fx__unlikely(number == 0))
+        number = atomic_fetch_add(&threads, 1) + 1;
+    return &clock->shards[number & (clock->shard_count - 1)];
+}
+
+static bool bring_forward(fx_alarm_clock *clock, int64_t deadline) {
+    int64_t planned = atomic_load(&clock->wake_at);
+    while (deadline < planned)
+        if (atomic_compare_exchange_weak(&clock->wake_at, &planned, deadline))
+            return true;
+    return false;
+}
+
+void fx__clock_wake_by(fx_alarm_clock *clock, int64_t deadline) {
+    if (bring_forward(clock, deadline))
+        fx__unpark(&clock->parker);
+}
+
+/* Takes the alarms due by `now`, which may be negative, and returns when the next is. */
+static int64_t collect(fx_alarm_clock *clock, int64_t now) {
+    int64_t next = FX_FOREVER;
+    for (fx_shard *shard = clock->shards; shard < clock->shards + clock->shard_count; shard++) {
+        fx__lock(&shard->lock);
+        for (fx_deadline_node *node; (node = fx__deadline_pop(&shard->queue, now));) {
+            fx_alarm *alarm = (fx_alarm *)node;
+            if (alarm->ops->take(alarm))
+                fx__deadline_insert(&clock->due, node, node->deadline);
+        }
+        int64_t first = fx__deadline_next(&shard->queue);
+        fx__unlock(&shard->lock);
+        next = first < next ? first : next;
+    }
+    return next;
+}
+
+static int64_t ring_due(fx_alarm_clock *clock, int64_t now) {
+    fx_deadline_node *unfinished = NULL;
+    fx_deadline_node **end = &unfinished;
+    fx__lock(&clock->ringing);
+    int64_t next = collect(clock, now);
+    for (fx_deadline_node *node; (node = fx__deadline_pop(&clock->due, now));) {
+        fx_alarm *alarm = (fx_alarm *)node;
+        if (!alarm->ops->ring || alarm->ops->ring(alarm)) {
+            *end = node;
+            end = &node->next;
+        }
+    }
+    fx__unlock(&clock->ringing);
+    while (unfinished) {
+        fx_alarm *alarm = (fx_alarm *)unfinished;
+        unfinished = unfinished->next;
+        alarm->node.next = NULL;
+        alarm->ops->finish(alarm);
+    }
+    return next;
+}
+
+static void *keep_time(void *arg) {
+    fx_alarm_clock *clock = arg;
+    fx_future_owner *owner = clock->owner;
+    fx__thread_enter(clock->placement, owner ? owner->name : "fastexec", "timer");
+    prctl(PR_SET_TIMERSLACK, 1UL); /* the default lets every wake be 50 us late */
+    fx__waiter()->owner = owner;   /* a continuation here must not wait for termination */
+    for (;;) {
+        bool stopping = atomic_load(&clock->stopping);
+        int64_t now = fx_now();
+        /* An alarm whose setter saw the old value is already queued, so we find it below. */
+        if (atomic_load(&clock->wake_at) <= now)
+            atomic_store(&clock->wake_at, FX_FOREVER);
+        int64_t next = ring_due(clock, now);
+        if (stopping && next == FX_FOREVER)
+            break;
+        bring_forward(clock, next);
+        fx__park(&clock->parker, atomic_load(&clock->wake_at));
+    }
+    fx__owner_release(owner);
+    return NULL;
+}
+
+int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_thread_spec *spec) {
+    unsigned cpus = (unsigned)fx_cpu_count();
+    clock->shard_count = 1;
+    while (clock->shard_count < cpus && clock->shard_count < MOST_SHARDS)
+        clock->shard_count *= 2;
+    clock->shards = fx__alloc_lines(clock->shard_count * sizeof(fx_shard));
+    if (!clock->shards)
+        return -ENOMEM;
+    for (unsigned i = 0; i < clock->shard_count; i++)
+        clock->shards[i].clock = clock;
+    clock->owner = owner;
+    clock->placement = spec->placement;
+    atomic_init(&clock->wake_at, FX_FOREVER);
+
+    fx__owner_retain(owner);
+    int error = fx__thread_start(&clock->thread, spec, keep_time, clock);
+    if (error) {
+        fx__owner_release(owner);
+        free(clock->shards);
+    }
+    return error;
+}
+
+void fx__clock_stop(fx_alarm_clock *clock) {
+    atomic_store(&clock->stopping, true);
+    fx__unpark(&clock->parker);
+    if (collect(clock, -1) == FX_FOREVER)
+        pthread_join(clock->thread, NULL);
+    else
+        pthread_detach(clock->thread);
+}

@@ -1,0 +1,75 @@
+/* Alarms, and the thread that rings them. They are spread over shards, each with its own lock, so
+ * that threads which set and cancel their own alarms share no cache line. */
+#ifndef FX_TIMER_ALARM_H
+#define FX_TIMER_ALARM_H
+
+#include "core/base/counter.h"
+#include "core/base/cpu.h"
+#include "core/base/deadline_queue.h"
+#include "core/base/lock.h"
+#include "core/base/parker.h"
+#include "core/base/thread.h"
+#include "core/future/owner.h"
+
+#include <sys/queue.h>
+
+typedef struct fx_alarm fx_alarm;
+typedef struct fx_alarm_clock fx_alarm_clock;
+
+typedef struct {
+    alignas(FX_CACHE_LINE) fx_lock lock; /* for writing all the rest */
+    fx_alarm_clock *clock;
+
+    /* For scheduled tasks. */
+    bool keeps_open; /* the executor: from the first task until it is shut down and none is left */
+    fx_counter tasks, cancelled;
+    LIST_HEAD(, fx_series) series; /* periodic tasks, whether waiting, queued or running */
+
+    fx_deadline_queue queue;
+} fx_shard;
+
+/* The steps of going off, in this order. */
+typedef struct {
+    /* Under the shard's lock, having left its queue. False ends here. */
+    bool (*take)(fx_alarm *);
+    /* Optional. Under the clock's `ringing` lock, in order of deadline. False ends here. */
+    bool (*ring)(fx_alarm *);
+    /* With no lock held, so it may run the user's code. */
+    void (*finish)(fx_alarm *);
+} fx_alarm_ops;
+
+struct fx_alarm {
+    fx_deadline_node node;
+    const fx_alarm_ops *ops;
+    fx_shard *shard; /* never changes */
+};
+
+struct fx_alarm_clock {
+    fx_shard *shards;
+    unsigned shard_count; /* a power of two */
+    atomic_bool stopping;
+    fx_future_owner *owner; /* may be NULL; the thread holds a reference */
+    const fx_placement *placement;
+    pthread_t thread;
+
+    /* The thread looks at the shards again by this time. Only the thread raises it, and only once
+     * it has passed, so setting and cancelling alarms that are further off wakes nobody. */
+    alignas(FX_CACHE_LINE) _Atomic(int64_t) wake_at;
+    alignas(FX_CACHE_LINE) fx_parker parker;
+    fx_lock ringing;       /* whoever holds it finds no alarm between `take` and `ring` */
+    fx_deadline_queue due; /* under `ringing`: merges what is taken from the shards */
+};
+
+/* Starts a zeroed clock. Returns 0 or -errno, with nothing to free. Else free() its `shards`. */
+int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_thread_spec *spec);
+
+/* Sets `stopping`, and joins the thread; or, if alarms are left, has it leave after the last. */
+void fx__clock_stop(fx_alarm_clock *clock);
+
+/* The calling thread's shard. */
+fx_shard *fx__clock_shard(fx_alarm_clock *clock);
+
+/* Call after queueing an alarm. */
+void fx__clock_wake_by(fx_alarm_clock *clock, int64_t deadline);
+
+#endif

@@ -1,0 +1,63 @@
+/* An executor's scheduled tasks. docs/internals/timers.md has the protocol. */
+#ifndef FX_TIMER_TIMERS_H
+#define FX_TIMER_TIMERS_H
+
+#include "core/executor/executor.h"
+#include "core/timer/alarm.h"
+
+/* While its future is unclaimed and has no entry, it is counted in its shard's `tasks`. */
+typedef struct {
+    fx_future future;
+    fx_alarm alarm;
+    _Atomic(int64_t) due;
+} fx_timer;
+
+/* A periodic task. It keeps the executor open until its future ends. */
+typedef struct fx_series {
+    fx_timer timer;
+    LIST_ENTRY(fx_series) link; /* under the shard's lock, as is `listed` */
+    int64_t period;
+    int repeat;
+    bool stop_on_failure;
+    bool listed;
+} fx_series;
+
+typedef struct {
+    fx_attachment attachment;
+    fx_executor *executor;
+    atomic_bool abandoned;                 /* destroy has begun */
+    _Atomic(fx_deadline_node *) unstarted; /* swept by shutdown-now, for its drain */
+    fx_alarm_clock clock;
+} fx_timers;
+
+/* The executor's timers, started on first use. -ESHUTDOWN if it ended without any. */
+int fx__timers_of(fx_executor *executor, fx_timers **timers);
+
+static inline fx_timer *fx__timer_of(fx_alarm *alarm) {
+    return (fx_timer *)((char *)alarm - offsetof(fx_timer, alarm));
+}
+
+static inline fx_executor *fx__timer_executor(fx_timer *timer) {
+    return (fx_executor *)timer->future.owner;
+}
+
+/* The ops of a timer's alarm. */
+extern const fx_alarm_ops fx__timer_alarm;
+
+/* Under the shard's lock. The executor is running, or the caller keeps it open. */
+void fx__timer_arm(fx_timer *timer, int64_t deadline);
+
+/* The `cancelled` of a timer's future. */
+void fx__timer_cancelled(fx_future *future, bool had_entry);
+
+/* Whether a series may have another run. Under a shard's lock, it agrees with the sweeps. */
+bool fx__series_may_go_on(fx_executor *executor);
+
+/* Under the shard's lock. */
+static inline void fx__series_unlist(fx_series *series) {
+    if (series->listed)
+        LIST_REMOVE(series, link);
+    series->listed = false;
+}
+
+#endif
