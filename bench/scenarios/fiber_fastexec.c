@@ -1,0 +1,234 @@
+/* libfastexec in the fiber scenarios. */
+#include "bench/driver/driver.h"
+#include "bench/workloads/echo.h"
+#include "bench/workloads/tally.h"
+
+#include <fastexec/fastexec.h>
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static fx_executor *fibers;
+static fx_semaphore *permits;
+static fx_latch *latch;
+static int64_t nap;
+static uintptr_t steps;
+
+static void create(void) {
+    fx_fiber_config config = FX_FIBER_CONFIG_INIT;
+    config.carriers = (int)bench_param("workers");
+    if (strcmp(bench_text_param("pinning"), "default") != 0)
+        config.pinning = bench_text_param("pinning");
+    if (fx_executor_create_fibers(&fibers, &config) != 0)
+        bench_fail("libfastexec: %s", fx_error_detail());
+}
+
+static void *as_arg(uintptr_t number) {
+    return (void *)number; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void start_numbered(fx_run_fn task, long count) {
+    for (long number = 1; number <= count; number++)
+        BENCH_REQUIRE(fx_executor_execute(fibers, task, as_arg((uintptr_t)number)) == 0);
+}
+
+/* Starts tasks that each call tally_add() once, and waits for them. Returns the time taken. */
+static int64_t time_tasks(fx_run_fn task, long count, long operations) {
+    int64_t started = bench_now();
+    bench_start();
+    if (!fibers)
+        create();
+    start_numbered(task, count);
+    BENCH_REQUIRE(fx_executor_await_idle(fibers, FX_FOREVER) == 0);
+    bench_stop(operations);
+    int64_t elapsed = bench_now() - started;
+    bench_result(tally_await(count, started));
+    return elapsed;
+}
+
+static int finish(void *number) {
+    tally_add((uintptr_t)number);
+    return 0;
+}
+
+static void start_tasks(void) {
+    while (bench_next())
+        time_tasks(finish, bench_param("n"), bench_param("n"));
+}
+BENCH_CONTENDER("fiber-start", "fastexec", start_tasks)
+
+static int sleep_and_finish(void *number) {
+    fx_sleep(nap);
+    return finish(number);
+}
+
+static void sleep_in_tasks(void) {
+    nap = bench_param("sleep_ns");
+    while (bench_next())
+        bench_report("beyond", (double)(time_tasks(sleep_and_finish, bench_param("n"), 1) - nap));
+}
+BENCH_CONTENDER("fiber-sleep", "fastexec", sleep_in_tasks)
+
+/* ---- A few fibers that each take n steps */
+
+static void time_steps(fx_run_fn task) {
+    steps = (uintptr_t)bench_param("n");
+    while (bench_next())
+        time_tasks(task, bench_param("fibers"), bench_param("fibers") * (long)steps);
+}
+
+static int yield_often(void *unused) {
+    (void)unused;
+    uintptr_t sum = 0;
+    for (uintptr_t step = 1, last = steps; step <= last; sum += step++)
+        fx_yield();
+    return finish(as_arg(sum));
+}
+
+static void yield_in_tasks(void) {
+    time_steps(yield_often);
+}
+BENCH_CONTENDER("fiber-yield", "fastexec", yield_in_tasks)
+
+static int give_back(void *arg, void **result) {
+    *result = arg;
+    return 0;
+}
+
+static int await_children(void *unused) {
+    (void)unused;
+    uintptr_t sum = 0;
+    for (uintptr_t step = 1; step <= steps; step++) {
+        fx_future *child;
+        void *result;
+        BENCH_REQUIRE(fx_executor_submit(fibers, give_back, as_arg(step), &child) == 0);
+        BENCH_REQUIRE(fx_future_get(child, FX_FOREVER, &result) == 0);
+        fx_future_release(child);
+        sum += (uintptr_t)result;
+    }
+    return finish(as_arg(sum));
+}
+
+static void start_children(void) {
+    time_steps(await_children);
+}
+BENCH_CONTENDER("fiber-child", "fastexec", start_children)
+
+static int borrow_often(void *unused) {
+    (void)unused;
+    uintptr_t sum = 0;
+    for (uintptr_t step = 1; step <= steps; sum += step++) {
+        BENCH_REQUIRE(fx_semaphore_acquire(permits, FX_FOREVER) == 0);
+        fx_yield();
+        fx_semaphore_release(permits);
+    }
+    return finish(as_arg(sum));
+}
+
+static void share_permits(void) {
+    BENCH_REQUIRE(fx_semaphore_create(&permits, (int)bench_param("permits")) == 0);
+    time_steps(borrow_often);
+}
+BENCH_CONTENDER("fiber-semaphore", "fastexec", share_permits)
+
+/* ---- Echo. Each end keeps its fiber from one trial to the next. */
+
+static _Atomic(uint64_t) echoed;
+
+static void receive(int fd, echo_message *message) {
+    do
+        BENCH_REQUIRE(fx_wait_fd(fd, POLLIN, FX_FOREVER) == 0);
+    while (!echo_receive(fd, message));
+}
+
+static int serve(void *fd) {
+    for (echo_message message;;) {
+        receive(*(int *)fd, &message);
+        echo_send(*(int *)fd, &message);
+    }
+    return 0;
+}
+
+static int call(void *fd) {
+    while (fx_semaphore_acquire(permits, FX_FOREVER) == 0) {
+        uint64_t sum = 0;
+        for (echo_message message = {.number = 1}; message.number <= steps;) {
+            echo_send(*(int *)fd, &message);
+            receive(*(int *)fd, &message);
+            sum += message.number++;
+        }
+        atomic_fetch_add(&echoed, sum);
+        fx_latch_count_down(latch);
+    }
+    return 0;
+}
+
+static void echo_on_fibers(void) {
+    long count = bench_param("connections");
+    echo_connection *connections = echo_connect(count);
+    steps = (uintptr_t)bench_param("trips");
+    create();
+    BENCH_REQUIRE(fx_semaphore_create(&permits, 0) == 0);
+    /* Not in pairs, which would put both ends on one carrier. */
+    for (long i = 0; i < count; i++)
+        BENCH_REQUIRE(fx_executor_execute(fibers, serve, &connections[i].server) == 0);
+    for (long i = 0; i < count; i++)
+        BENCH_REQUIRE(fx_executor_execute(fibers, call, &connections[i].client) == 0);
+    while (bench_next()) {
+        BENCH_REQUIRE(fx_latch_create(&latch, count) == 0);
+        bench_start();
+        for (long i = 0; i < count; i++)
+            fx_semaphore_release(permits);
+        fx_latch_wait(latch, FX_FOREVER);
+        bench_stop(count * (long)steps);
+        bench_result(atomic_exchange(&echoed, 0));
+        fx_latch_destroy(latch);
+    }
+}
+BENCH_CONTENDER("fiber-echo", "fastexec", echo_on_fibers)
+
+/* ---- Memory */
+
+static double status_bytes(const char *format) {
+    FILE *status = fopen("/proc/self/status", "r");
+    BENCH_REQUIRE(status);
+    double kibibytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        sscanf(line, format, &kibibytes);
+    fclose(status);
+    return kibibytes * 1024;
+}
+
+static int park_and_finish(void *number) {
+    fx_latch_wait(latch, FX_FOREVER);
+    return finish(number);
+}
+
+static void await_parked(long count) {
+    for (fx_executor_stats stats = {0}; stats.active < count; fx_sleep(FX_MS(1))) {
+        BENCH_REQUIRE(fx_executor_get_stats(fibers, &stats) == 0);
+        if (stats.rejected)
+            bench_fail("only %ld stacks could be guarded", (long)stats.active);
+    }
+}
+
+static void park_tasks(void) {
+    long count = bench_param("n");
+    create();
+    while (bench_next()) {
+        double resident = status_bytes("VmRSS: %lf");
+        double tables = status_bytes("VmPTE: %lf");
+        BENCH_REQUIRE(fx_latch_create(&latch, 1) == 0);
+        bench_start();
+        start_numbered(park_and_finish, count);
+        await_parked(count);
+        bench_stop(count);
+        bench_report("fiber_bytes", (status_bytes("VmRSS: %lf") - resident) / (double)count);
+        bench_report("page_table_bytes", (status_bytes("VmPTE: %lf") - tables) / (double)count);
+        fx_latch_count_down(latch);
+        bench_result(tally_await(count, bench_now()));
+        fx_latch_destroy(latch);
+    }
+}
+BENCH_CONTENDER("fiber-park", "fastexec", park_tasks)
