@@ -42,6 +42,15 @@ static void begin_rest(fx_carrier *carrier, fx_carrier *peer, uint64_t peer_live
         (fx_rest){peer, peer_live, now + CHECK_PERIOD, sleeps ? now + WAKE_PATIENCE : 0};
     fx__runq_put_back(fx__carrier_queue(carrier), &carrier->worker.runner, job);
     fx__unpark(&peer->poller.parker);
+    if (!sleeps)
+        fx__idle_notify(&fx__carrier_queue(carrier)->idle);
+}
+
+/* What the peer may yet gain from the jobs that are waiting. In a burst all start fibers at full
+ * speed, and only the last few jobs are used to even things out. */
+static uint64_t share_of_backlog(fx_carrier *carrier) {
+    return fx__inbox_depth(&fx__carrier_queue(carrier)->inbox) /
+           (fx__worker_count(carrier->worker.executor) - 1);
 }
 
 bool fx__balance_pass_on(fx_carrier *carrier, fx_job job) {
@@ -51,7 +60,8 @@ bool fx__balance_pass_on(fx_carrier *carrier, fx_job job) {
     fx_carrier *peer = lightest(carrier);
     uint64_t peer_live = fx__carrier_live(peer);
     bool would_compete = carrier->ready_count > 0 && peer_live == 0;
-    if (peer == carrier || (live < well_above(peer_live) && !would_compete)) {
+    if (peer == carrier ||
+        (live < well_above(peer_live) + share_of_backlog(carrier) && !would_compete)) {
         carrier->weigh_at = just_above(live);
         return false;
     }
@@ -62,9 +72,9 @@ bool fx__balance_pass_on(fx_carrier *carrier, fx_job job) {
 void fx__balance_check_rest(fx_carrier *carrier) {
     fx_rest *rest = &carrier->rest;
     int64_t now = fx_now();
-    if (now < rest->check_at)
-        return;
     bool worked = fx__carrier_live(rest->peer) > rest->peer_live;
+    if (!worked && now < rest->check_at)
+        return;
     bool untaken = fx__deque_size(&carrier->worker.runner.deque) > 0;
     if (!worked && untaken && now < rest->give_up_at) {
         rest->check_at = now + CHECK_PERIOD;

@@ -22,7 +22,7 @@ fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size) {
     if (!carrier)
         return NULL;
     carrier->poller.parker.ops = &ops;
-    fx__stacks_init(&carrier->stacks, stack_size);
+    fx__stacks_init(&carrier->stacks, stack_size, sizeof(fx_fiber));
     carrier->ready_end = &carrier->ready;
     /* The run queue parks us in the poller. A hook that waits must not consume those wakes. */
     fx_runner *runner = &carrier->worker.runner;
@@ -52,14 +52,14 @@ static void expire(fx_carrier *carrier, int64_t now) {
         carrier->sleepers--;
         fx_fiber *fiber = FX_FIBER_OF(node, timeout);
         if (fx__wake_expire(&fiber->waiter.parker))
-            fx__carrier_make_ready(carrier, fiber);
+            fx__carrier_wake(carrier, fiber);
     }
 }
 
 static void gather_news(fx_carrier *carrier) {
     for (fx_wake_link *link = fx__wake_take(&carrier->inbox), *next; link; link = next) {
         next = link->next;
-        fx__carrier_make_ready(carrier, FX_FIBER_OF(link, link));
+        fx__carrier_wake(carrier, FX_FIBER_OF(link, link));
     }
     if (!carrier->sleepers && !carrier->poller.watching)
         return;

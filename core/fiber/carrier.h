@@ -15,9 +15,9 @@
 
 typedef struct fx_carrier fx_carrier;
 
-/* Sits just below its fx_stack. */
 typedef struct {
-    alignas(64) fx_wake_link link; /* in the inbox, or among the ready */
+    alignas(64) fx_stack stack;
+    fx_wake_link link; /* in the inbox, or among the ready */
     fx_context context;
     fx_carrier *carrier;
     fx_waiter waiter;
@@ -69,6 +69,12 @@ static inline void fx__carrier_make_ready(fx_carrier *carrier, fx_fiber *fiber) 
     *carrier->ready_end = &fiber->link;
     carrier->ready_end = &fiber->link.next;
     carrier->ready_count++;
+}
+
+/* The same, for one that has waited, and whose stack may have left the cache. */
+static inline void fx__carrier_wake(fx_carrier *carrier, fx_fiber *fiber) {
+    fx__stack_prefetch(fiber->context.sp);
+    fx__carrier_make_ready(carrier, fiber);
 }
 
 /* ---- Rounds (carrier.c) */

@@ -17,7 +17,8 @@ typedef struct {
     fx_executor executor;
     unsigned started;
     _Atomic(int) running;
-    _Atomic(uint64_t) stalled; /* fibers waiting, with no timeout, for room in this executor */
+    fx_lock stall_lock;
+    uint64_t stalled; /* fibers waiting, with no timeout, for room in this executor */
 } fiber_executor;
 
 static fx_carrier *carrier_at(fx_executor *executor, unsigned index) {
@@ -30,6 +31,7 @@ typedef struct {
     fx_executor *executor;
     fx_job job;
     int result;
+    bool stalled; /* counted in the executor's */
 } admission;
 
 static bool is_decided(void *arg) {
@@ -38,21 +40,39 @@ static bool is_decided(void *arg) {
     return a->result != FX_PUSH_FULL;
 }
 
+/* If every place is held by a fiber that is here, none will ever be given back. The lock keeps a
+ * fiber from being counted once its task is in. */
+static bool is_decided_or_hopeless(void *arg) {
+    admission *a = arg;
+    fiber_executor *fibers = (fiber_executor *)a->executor;
+    fx__lock(&fibers->stall_lock);
+    fibers->stalled -= a->stalled;
+    if (!is_decided(a) && fibers->stalled + 1 >= a->executor->settings.capacity)
+        a->result = -EDEADLK;
+    a->stalled = a->result == FX_PUSH_FULL;
+    fibers->stalled += a->stalled;
+    fx__unlock(&fibers->stall_lock);
+    return !a->stalled;
+}
+
 static int await_room(admission *a, int64_t timeout) {
     fiber_executor *fibers = (fiber_executor *)a->executor;
     fx_waiter *self = fx__waiter();
-    /* If every place is held by a fiber that is here, none will ever be given back. */
-    bool stalls = timeout == FX_FOREVER && self->owner == &a->executor->owner && self->parker.ops;
-    int error = -EDEADLK;
-    if (!stalls || atomic_fetch_add(&fibers->stalled, 1) + 1 < a->executor->settings.capacity)
-        error = fx__runq_await_room(&a->executor->queue, is_decided, a, fx__deadline(timeout));
-    if (stalls)
-        atomic_fetch_sub(&fibers->stalled, 1);
+    bool may_stall =
+        timeout == FX_FOREVER && self->owner == &a->executor->owner && self->parker.ops;
+    int error =
+        fx__runq_await_room(&a->executor->queue, may_stall ? is_decided_or_hopeless : is_decided, a,
+                            fx__deadline(timeout));
+    if (a->stalled) {
+        fx__lock(&fibers->stall_lock);
+        fibers->stalled--;
+        fx__unlock(&fibers->stall_lock);
+    }
     return error ? error : a->result;
 }
 
 static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
-    admission a = {executor, job, 0};
+    admission a = {.executor = executor, .job = job};
     if (is_decided(&a))
         return a.result;
     if (timeout != FX_BY_POLICY)

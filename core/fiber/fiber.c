@@ -71,7 +71,7 @@ static void resume(fx_parker *parker) {
     fx_fiber *fiber = FX_FIBER_OF(parker, waiter.parker);
     fx_carrier *carrier = fiber->carrier;
     if (fx__current && fx__current->runner == &carrier->worker.runner)
-        fx__carrier_make_ready(carrier, fiber);
+        fx__carrier_wake(carrier, fiber);
     else
         fx__wake_post(&carrier->inbox, &fiber->link, &carrier->poller.parker);
 }
@@ -114,7 +114,7 @@ static void fiber_main(void *arg) {
 
     set_live(carrier, fx__carrier_live(carrier) - 1);
     fx__balance_note_exit(carrier);
-    fx__stacks_give(&carrier->stacks, (fx_stack *)(self + 1));
+    fx__stacks_give(&carrier->stacks, &self->stack);
     fx__context_exit(&self->context, successor(carrier));
 }
 
@@ -126,15 +126,15 @@ void fx__fiber_start(fx_carrier *carrier, fx_job job) {
             atomic_fetch_add(&worker->executor->rejected, 1);
         return;
     }
-    fx_fiber *fiber = (fx_fiber *)stack - 1;
-    *fiber = (fx_fiber){.carrier = carrier,
-                        .waiter = {.parker.ops = &fiber_ops,
-                                   .stop = &worker->stop,
-                                   .owner = &worker->executor->owner,
-                                   .runner = &worker->runner}};
+    fx_fiber *fiber = (fx_fiber *)stack;
+    fiber->carrier = carrier;
+    fiber->waiter = (fx_waiter){.parker.ops = &fiber_ops,
+                                .stop = &worker->stop,
+                                .owner = &worker->executor->owner,
+                                .runner = &worker->runner};
     carrier->first_job = job;
     set_live(carrier, fx__carrier_live(carrier) + 1);
     fx__current = &fiber->waiter;
-    fx__context_start(&carrier->home, &fiber->context, stack->bottom, (char *)fiber, fiber_main,
+    fx__context_start(&carrier->home, &fiber->context, stack->bottom, stack->top, fiber_main,
                       fiber);
 }

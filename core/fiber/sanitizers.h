@@ -49,7 +49,7 @@ typedef struct {
 
 FX_IN_PLACE void fx__sanitizer_create(fx_sanitizer_state *state, void *bottom, size_t size) {
     (void)bottom, (void)size;
-    state->fiber = __tsan_create_fiber(0);
+    *state = (fx_sanitizer_state){.fiber = __tsan_create_fiber(0)};
 }
 
 FX_IN_PLACE void fx__sanitizer_leave(fx_sanitizer_state *from, fx_sanitizer_state *to, bool ends) {

@@ -28,16 +28,18 @@ typedef struct fx_slab {
     char *base;
     uint64_t vacant;  /* a bit a slot: neither taken nor on the free list */
     uint64_t guarded; /* a guard outlasts the trimming of its stack */
+    alignas(LINE) char records[];
 } fx_slab;
 
 static size_t round_up(size_t size, size_t unit) {
     return (size + unit - 1) / unit * unit;
 }
 
-void fx__stacks_init(fx_stacks *stacks, size_t size) {
+void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
+    stacks->record_size = record_size;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     stacks->guard_size = round_up(GUARD_SIZE, page);
-    /* The extra page holds the records and the stagger. */
+    /* The extra page makes up for the stagger. */
     stacks->stride = stacks->guard_size + round_up(size, page) + page;
     size_t fit = round_up(SLAB_SIZE, stacks->stride) / stacks->stride;
     stacks->per_slab = fit < MOST_PER_SLAB ? (unsigned)fit : MOST_PER_SLAB;
@@ -48,13 +50,14 @@ static uint64_t all_slots(const fx_stacks *stacks) {
 }
 
 static fx_slab *add_slab(fx_stacks *stacks) {
-    fx_slab *slab = malloc(sizeof *slab);
+    fx_slab *slab = fx__alloc_lines(sizeof *slab + stacks->per_slab * stacks->record_size);
     char *base = slab ? fx__map(stacks->per_slab * stacks->stride) : NULL;
     if (!base) {
         free(slab);
         return NULL;
     }
-    *slab = (fx_slab){.base = base, .vacant = all_slots(stacks)};
+    slab->base = base;
+    slab->vacant = all_slots(stacks);
     LIST_INSERT_HEAD(&stacks->open, slab, link);
     return slab;
 }
@@ -104,8 +107,10 @@ static fx_stack *cut_stack(fx_stacks *stacks) {
         LIST_REMOVE(slab, link);
         LIST_INSERT_HEAD(&stacks->full, slab, link);
     }
-    fx_stack *stack = (fx_stack *)(slot + stacks->stride - LINE * (1 + index % COLOURS));
-    *stack = (fx_stack){.slab = slab, .bottom = slot + stacks->guard_size};
+    fx_stack *stack = (fx_stack *)(slab->records + index * stacks->record_size);
+    *stack = (fx_stack){.slab = slab,
+                        .bottom = slot + stacks->guard_size,
+                        .top = slot + stacks->stride - LINE * (1 + index % COLOURS)};
     return stack;
 }
 
@@ -118,7 +123,14 @@ static fx_stack *pop_free(fx_stacks *stacks) {
 }
 
 fx_stack *fx__stacks_take(fx_stacks *stacks) {
-    return stacks->free ? pop_free(stacks) : cut_stack(stacks);
+    if (!stacks->free)
+        return cut_stack(stacks);
+    fx_stack *stack = pop_free(stacks);
+    if (stacks->free) {
+        fx__stack_prefetch(stacks->free->top - FX_STACK_HEAD);
+        __builtin_prefetch(stacks->free->next_free);
+    }
+    return stack;
 }
 
 static void vacate(fx_stacks *stacks, fx_stack *stack) {

@@ -3,19 +3,23 @@
 #ifndef FX_FIBER_STACKS_H
 #define FX_FIBER_STACKS_H
 
+#include "core/base/cpu.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
 enum {
-    FX_STACKS_KEPT = 64 /* free stacks that are never trimmed */
+    FX_STACKS_KEPT = 64, /* free stacks that are never trimmed */
+    FX_STACK_HEAD = 576, /* about the bytes in use by a task that does little but wait */
 };
 
-/* Sits at the top of its stack, aligned to 64 bytes. What is below it is the taker's. */
+/* The start of the taker's own record. Records are packed together, away from their stacks, so that
+ * walking a list of them does not cost a TLB miss for each. */
 typedef struct fx_stack {
     struct fx_stack *next_free;
     struct fx_slab *slab;
-    char *bottom;
+    char *bottom, *top; /* aligned to 64 */
 } fx_stack;
 
 typedef enum {
@@ -31,15 +35,21 @@ typedef struct {
     size_t surplus;    /* free stacks that the last review found unused, and are not yet trimmed */
     int64_t review_at;
 
-    size_t guard_size, stride;
+    size_t guard_size, stride, record_size;
     unsigned per_slab;
     fx_guard_kind guard_kind;
     LIST_HEAD(, fx_slab) open, full; /* with and without a vacant slot */
 } fx_stacks;
 
-/* `stacks` starts zeroed. Each will have at least `size` bytes, after the taker's own record. */
-void fx__stacks_init(fx_stacks *stacks, size_t size);
+/* `stacks` starts zeroed. Each will have at least `size` bytes. */
+void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size);
 void fx__stacks_destroy(fx_stacks *stacks);
+
+/* Starts fetching the frames from `low` up, which the first few calls or returns will need. */
+static inline void fx__stack_prefetch(const char *low) {
+    for (size_t offset = 0; offset < FX_STACK_HEAD; offset += 64)
+        fx__prefetch_write(low + offset);
+}
 
 /* NULL if there is no memory, or no way to guard it. */
 fx_stack *fx__stacks_take(fx_stacks *stacks);

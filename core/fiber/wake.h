@@ -33,8 +33,8 @@ static inline void fx__wake_post(fx_wake_inbox *inbox, fx_wake_link *fiber, fx_p
     do
         fiber->next = before;
     while (!atomic_compare_exchange_weak(&inbox->newest, &before, fiber));
-    /* Whoever posted the first of these wakes the carrier for all. */
-    if (!before)
+    /* Whoever posted the first of these wakes the carrier for all, unless it has been held up. */
+    if (!before || atomic_load(&carrier->state) == FX_PARKED)
         fx__unpark(carrier);
     atomic_fetch_sub(&inbox->posting, 1);
 }

@@ -50,26 +50,22 @@ static bool take(void *arg) {
 
 typedef struct {
     fx_wait_node node;
-    fx_wait_queue *queue;
+    atomic_bool granted;
 } request;
 
 static bool is_granted(void *arg) {
-    request *mine = arg;
-    fx__lock(&mine->queue->lock);
-    bool granted = !mine->node.next;
-    fx__unlock(&mine->queue->lock);
-    return granted;
+    return atomic_load(&((request *)arg)->granted);
 }
 
 static int wait_in_line(fx_semaphore *semaphore, int64_t deadline) {
-    request mine = {{.parker = &fx__waiter()->parker}, &semaphore->queue};
+    request mine = {{.parker = &fx__waiter()->parker}, false};
     atomic_fetch_add(&semaphore->word, WAITER);
-    fx__wait_queue_add(mine.queue, &mine.node);
+    fx__wait_queue_add(&semaphore->queue, &mine.node);
     /* A release that did not find us in the queue left its permit in the word. */
     bool taken = take(semaphore);
     fx_wait wait = {.ready = is_granted, .arg = &mine, .deadline = deadline, .interruptible = true};
     int error = taken ? 0 : fx__wait(&wait);
-    bool granted = !fx__wait_queue_remove(mine.queue, &mine.node);
+    bool granted = !fx__wait_queue_remove(&semaphore->queue, &mine.node);
     atomic_fetch_sub(&semaphore->word, WAITER);
     if (taken && granted)
         fx_semaphore_release(semaphore);
@@ -110,7 +106,10 @@ int fx_semaphore_release(fx_semaphore *semaphore) {
     if (result != -EAGAIN)
         return result;
     fx__lock(&semaphore->queue.lock);
-    result = fx__has_waiters(&semaphore->queue) ? 0 : add_permit(semaphore, UINT64_MAX);
+    request *oldest = (request *)atomic_load(&semaphore->queue.oldest);
+    if (oldest)
+        atomic_store(&oldest->granted, true);
+    result = oldest ? 0 : add_permit(semaphore, UINT64_MAX);
     fx__wake_and_unlock(&semaphore->queue, 1);
     return result;
 }
