@@ -32,7 +32,7 @@ const char *fx_strerror(int code) {
     case FX_FAILED:
         return "The task failed";
     case -EAGAIN:
-        return "No room for the task, or no thread could be started";
+        return "No room for the task, or no thread to run it";
     case -ESHUTDOWN:
         return "The pool is shut down";
     case -ETIMEDOUT:
