@@ -1,0 +1,82 @@
+/* Once warm, the common paths call no allocator, on any thread. */
+#include "tests/faults/inject.h"
+#include "tests/support/executor_kit.h"
+
+enum {
+    CAPACITY = 256,
+    WORKERS = 2,
+    /* More than the queue and every thread's own cache can hold. */
+    WARM_FUTURES = 2048,
+    /* For the queue to leave a preempted producer behind in. */
+    SPARE_RINGS = 1
+};
+
+static void warm_up(fx_executor *executor) {
+    static fx_future *futures[WARM_FUTURES];
+    for (int i = 0; i < WARM_FUTURES; i++)
+        futures[i] = submit_run(executor, do_nothing, NULL);
+    for (int i = 0; i < WARM_FUTURES; i++)
+        assert_int_equal(finish(futures[i]), 0);
+    assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
+}
+
+static void assert_no_allocation(fx_executor *executor, void (*hand_over)(fx_executor *)) {
+    long cold = requests_for(HEAP);
+    warm_up(executor);
+    long heap = requests_for(HEAP);
+    long mappings = requests_for(MAPPING);
+    assert_true(heap > cold); /* or the wrappers are not in place */
+    for (long i = kit_rounds(100000); i > 0; i--)
+        hand_over(executor);
+    assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
+    assert_int_equal(requests_for(HEAP), heap);
+    assert_in_range(requests_for(MAPPING), mappings, mappings + SPARE_RINGS);
+    assert_int_equal(fx_executor_destroy(executor), 0);
+}
+
+static fx_executor *blocking_pool(void) {
+    fx_executor_config config = fx_preset_fixed(WORKERS, CAPACITY);
+    config.rejection = FX_REJECT_BLOCK;
+    return make(config);
+}
+
+static void execute(fx_executor *executor) {
+    CHECK(fx_executor_execute(executor, do_nothing, NULL) == 0);
+}
+
+static void submit_and_get(fx_executor *executor) {
+    static unsigned calls;
+    fx_future *future = submit_run(executor, do_nothing, NULL);
+    if (calls++ % 64 == 0)
+        CHECK(fx_future_get(future, FX_FOREVER, NULL) == 0);
+    fx_future_release(future);
+}
+
+static void clean_nothing(void *unused) {
+}
+
+static void execute_with_cleanup(fx_executor *executor) {
+    fx_task task = {.run = do_nothing, .cleanup = clean_nothing, .name = "named"};
+    CHECK(fx_executor_execute_task(executor, &task) == 0);
+}
+
+TEST(warm_execute_calls_no_allocator) {
+    assert_no_allocation(blocking_pool(), execute);
+}
+
+TEST(warm_submit_calls_no_allocator) {
+    assert_no_allocation(blocking_pool(), submit_and_get);
+}
+
+TEST(nor_does_a_task_that_is_freed_by_another_thread_than_made_it) {
+    assert_no_allocation(blocking_pool(), execute_with_cleanup);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(warm_execute_calls_no_allocator),
+        cmocka_unit_test(warm_submit_calls_no_allocator),
+        cmocka_unit_test(nor_does_a_task_that_is_freed_by_another_thread_than_made_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
