@@ -1,0 +1,301 @@
+/* One thread of an executor stops dead, and the others go on for several laps of the queue. */
+#include "core/executor/executor.h"
+#include "tests/stress/freezer.h"
+#include "tests/stress/steps.h"
+#include "tests/support/executor_kit.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LAPS = 3,
+    MOST_WORKERS = 3,
+    MOST_TASKS = 1 << 16,
+    LARGE = 4 * FX_BATCH_LIMIT,
+    SMALL = 16
+};
+
+static struct {
+    _Atomic(fx_executor *) executor;
+    int workers;
+    pthread_t threads[MOST_WORKERS];
+    gate gates[MOST_WORKERS];
+    atomic_long offered, completed;
+    atomic_uchar runs[MOST_TASKS];
+} rig;
+
+/* Starting a thread may lock, and so may the rebuild that leaves a stalled producer behind. */
+static bool may_lock(const volatile void *lock) {
+    fx_executor *executor = rig.executor;
+    return executor && (lock == &executor->lock || lock == &executor->queue.inbox.lock);
+}
+
+static int run_once(void *runs) {
+    CHECK(atomic_fetch_add((atomic_uchar *)runs, 1) == 0);
+    rig.completed++;
+    return 0;
+}
+
+/* Every other task has a future. */
+static void offer(void) {
+    long number = rig.offered++;
+    CHECK(number < MOST_TASKS);
+    fx_task task = {.run = run_once, .arg = &rig.runs[number]};
+    fx_future *future = NULL;
+    for (int error;
+         (error = fx_executor_submit_task(rig.executor, &task, number % 2 ? &future : NULL));) {
+        CHECK(error == -EAGAIN);
+        sched_yield();
+    }
+    fx_future_release(future);
+}
+
+static void offer_many(long count) {
+    while (count-- > 0)
+        offer();
+}
+
+static void note_thread(int worker, void *unused) {
+    rig.threads[worker] = pthread_self();
+}
+
+static void open_gate(int worker) {
+    gate_open(&rig.gates[worker], 1);
+}
+
+/* Each worker starts at a gate of its own. */
+static void set_up(int workers, int capacity) {
+    memset(rig.runs, 0, (size_t)rig.offered);
+    rig.offered = rig.completed = 0;
+    rig.workers = workers;
+    fx_executor_config config = fx_preset_fixed(workers, capacity);
+    config.on_thread_start = note_thread;
+    rig.executor = make(config);
+    freezer_reset(may_lock);
+    for (int i = 0; i < workers; i++)
+        occupy(rig.executor, &rig.gates[i], 1);
+}
+
+static void let_all_sleep(void) {
+    for (int i = 0; i < rig.workers; i++)
+        open_gate(i);
+    EVENTUALLY(steps_sleepers() == rig.workers);
+}
+
+static long completed(void *unused) {
+    return rig.completed;
+}
+
+static int offer_laps(void *count) {
+    offer_many(*(long *)count);
+    return 0;
+}
+
+static void go_round(void) {
+    long count = LAPS * (long)atomic_load(&rig.executor->queue.inbox.ring)->size;
+    long goal = rig.offered + count - FX_BATCH_LIMIT;
+    side_thread producer;
+    side_start(&producer, offer_laps, &count);
+    await_progress(completed, NULL, goal);
+    thaw();
+    side_join(&producer);
+}
+
+static void tear_down(void) {
+    await_progress(completed, NULL, rig.offered);
+    CHECK(fx_executor_destroy(rig.executor) == 0);
+    rig.executor = NULL;
+    CHECK(rig.completed == rig.offered);
+}
+
+/* Runs trial(1), trial(2), ... until one finds that there is no such step. Slow builds leave out
+ * steps at random. */
+static void at_each_step(bool (*trial)(long nth, int capacity), int capacity) {
+    long most_left_out = kit_rounds(20) == 20 ? 1 : 16;
+    long nth = 1;
+    fx__spin_limit = 0;
+    while (trial(nth, capacity))
+        nth += 1 + random() % most_left_out;
+    print_message("%ld steps\n", nth - 1);
+    assert_true(nth > 20);
+}
+
+/* ---- Producers */
+
+static int offer_as_victim(void *nth) {
+    freeze_at_step(pthread_self(), *(long *)nth);
+    offer_many(3);
+    freezer_give_up();
+    return 0;
+}
+
+static bool freeze_producer(long nth, int capacity, int workers) {
+    set_up(workers, capacity);
+    let_all_sleep();
+    side_thread victim;
+    side_start(&victim, offer_as_victim, &nth);
+    EVENTUALLY(rig.offered > 0);
+    bool froze = await_freeze();
+    go_round();
+    side_join(&victim);
+    tear_down();
+    return froze;
+}
+
+static bool freeze_producer_for_one(long nth, int capacity) {
+    return freeze_producer(nth, capacity, 1);
+}
+
+static bool freeze_producer_for_two(long nth, int capacity) {
+    return freeze_producer(nth, capacity, 2);
+}
+
+TEST(a_producer_may_freeze_at_any_step) {
+    at_each_step(freeze_producer_for_two, LARGE);
+}
+
+TEST(a_producer_may_freeze_while_it_wakes_the_only_worker) {
+    at_each_step(freeze_producer_for_one, LARGE);
+}
+
+/* ---- Workers */
+
+static bool freeze_woken_worker(long nth, int capacity) {
+    set_up(2, capacity);
+    let_all_sleep();
+    freeze_at_step(rig.threads[0], nth);
+    offer();
+    bool froze = await_freeze();
+    go_round();
+    tear_down();
+    return froze;
+}
+
+static bool freeze_in_backlog(long nth) {
+    freeze_at_step(rig.threads[0], nth);
+    open_gate(0);
+    bool froze = await_freeze();
+    open_gate(1);
+    go_round();
+    return froze;
+}
+
+static bool freeze_busy_worker(long nth, int capacity) {
+    set_up(2, capacity);
+    offer_many(SMALL);
+    bool froze = freeze_in_backlog(nth);
+    tear_down();
+    return froze;
+}
+
+static int wait_for_room(void *unused) {
+    return fx_executor_submit_timed(rig.executor, &(fx_task){.run = do_nothing}, FX_FOREVER, NULL);
+}
+
+static bool freeze_worker_that_makes_room(long nth, int capacity) {
+    set_up(2, capacity);
+    offer_many(capacity);
+    side_thread blocked;
+    side_start(&blocked, wait_for_room, NULL);
+    EVENTUALLY(fx__has_waiters(&rig.executor->queue.room) && steps_sleepers() == 1);
+    bool froze = freeze_in_backlog(nth);
+    CHECK(side_join(&blocked) == 0);
+    tear_down();
+    return froze;
+}
+
+TEST(a_worker_may_freeze_at_any_step_from_waking_to_sleeping) {
+    at_each_step(freeze_woken_worker, LARGE);
+}
+
+TEST(a_worker_may_freeze_at_any_step_of_a_backlog) {
+    at_each_step(freeze_busy_worker, LARGE);
+}
+
+TEST(a_worker_may_freeze_while_it_wakes_a_blocked_submitter) {
+    at_each_step(freeze_worker_that_makes_room, SMALL);
+}
+
+TEST(a_short_queue_keeps_moving_too) {
+    at_each_step(freeze_producer_for_one, SMALL);
+    at_each_step(freeze_woken_worker, SMALL);
+}
+
+/* ---- Thieves */
+
+/* Leaves worker 0 blocked in the middle of a batch. */
+static void stall_with_batch(gate *stall) {
+    fx_runner *runner = fx__runq_runner(&rig.executor->queue, 0);
+    runner->batch_size = SMALL; /* its thread is at the gate */
+    gate_init(stall);
+    CHECK(fx_executor_execute(rig.executor, gate_task, stall) == 0);
+    offer_many(4);
+    open_gate(0);
+    gate_await(stall, 1);
+    CHECK(fx__deque_size(&runner->deque) == 4);
+}
+
+static bool freeze_thief(long nth, int capacity) {
+    gate stall;
+    set_up(3, capacity);
+    stall_with_batch(&stall);
+    freeze_at_step(rig.threads[1], nth);
+    open_gate(1);
+    bool froze = await_freeze();
+    open_gate(2);
+    go_round();
+    await_progress(completed, NULL, rig.offered);
+    CHECK(stats_of(rig.executor).steals >= 4);
+    gate_open(&stall, 1);
+    tear_down();
+    return froze;
+}
+
+TEST(a_thief_may_freeze_at_any_step) {
+    at_each_step(freeze_thief, LARGE);
+}
+
+/* ---- Anywhere */
+
+static int offer_until_stopped(void *stop) {
+    while (!*(atomic_bool *)stop)
+        if (rig.offered < MOST_TASKS / 2)
+            offer();
+        else
+            sched_yield();
+    return 0;
+}
+
+TEST(any_thread_may_freeze_at_any_instruction) {
+    fx__spin_limit = FX_US(40);
+    for (long round = 0; round < kit_rounds(300); round++) {
+        set_up(2, LARGE);
+        let_all_sleep();
+        atomic_bool stop = false;
+        side_thread producer;
+        side_start(&producer, offer_until_stopped, &stop);
+        await_progress(completed, NULL, 1 + random() % LARGE);
+        freeze_by_signal(round % 3 == 2 ? producer.thread : rig.threads[round % 3]);
+        stop = true;
+        go_round();
+        side_join(&producer);
+        tear_down();
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_producer_may_freeze_at_any_step),
+        cmocka_unit_test(a_producer_may_freeze_while_it_wakes_the_only_worker),
+        cmocka_unit_test(a_worker_may_freeze_at_any_step_from_waking_to_sleeping),
+        cmocka_unit_test(a_worker_may_freeze_at_any_step_of_a_backlog),
+        cmocka_unit_test(a_worker_may_freeze_while_it_wakes_a_blocked_submitter),
+        cmocka_unit_test(a_short_queue_keeps_moving_too),
+        cmocka_unit_test(a_thief_may_freeze_at_any_step),
+        cmocka_unit_test(any_thread_may_freeze_at_any_instruction),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
