@@ -1,0 +1,23 @@
+# A user's project. It fetches the library from REPOSITORY if that is set, or else finds it.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES C CXX)
+
+set(WANTED_VERSION 0.1 CACHE STRING "The version to ask find_package for")
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(fastexec GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(fastexec)
+else()
+  find_package(fastexec ${WANTED_VERSION} REQUIRED)
+endif()
+
+configure_file(main.c main.cpp COPYONLY)
+add_executable(c_shared main.c)
+add_executable(c_static main.c)
+add_executable(cxx_shared ${PROJECT_BINARY_DIR}/main.cpp)
+add_executable(cxx_static ${PROJECT_BINARY_DIR}/main.cpp)
+foreach(language c cxx)
+  target_link_libraries(${language}_shared PRIVATE fastexec::fastexec)
+  target_link_libraries(${language}_static PRIVATE fastexec::fastexec_static)
+endforeach()
+add_compile_definitions(EXPECT_NO_INTERNALS)
