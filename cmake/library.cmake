@@ -1,7 +1,8 @@
 # One set of objects, linked as fastexec (shared) and fastexec_static.
 
 # In the order that includes may point: each module sees only those before it.
-set(modules topology core/base core/sched core/future core/executor core/timer core/fiber forkjoin)
+set(modules topology core/base core/sched core/future core/executor core/timer core/scope
+    core/fiber forkjoin)
 
 set(library_sources "")
 set(public_dirs ${PROJECT_BINARY_DIR}/include)
