@@ -126,6 +126,8 @@ void fx__worker_run_rich(fx_worker *worker, fx_job job, fx_release release) {
         fx__runner_release(queue, &worker->runner);
     if (live)
         run_claimed(worker, job, sample);
+    else
+        fx__runner_discount(&worker->runner);
     /* A cancel has already released the place of a dead job that had one. */
     if (release == FX_RELEASE_AT_END && (live || !placed))
         fx__runner_release(queue, &worker->runner);

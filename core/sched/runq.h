@@ -181,7 +181,13 @@ static inline void fx__runner_settle(fx_runner *runner) {
                           memory_order_release);
 }
 
-/* The same, from any thread. */
+/* Says, before it is settled, that a job was dead: it tells nothing of how long jobs take. */
+static inline void fx__runner_discount(fx_runner *runner) {
+    runner->settled_before++;
+    runner->claimed -= runner->claimed > 0;
+}
+
+/* Releasing and settling from any thread. */
 void fx__runq_release(fx_runq *queue);
 void fx__runq_settle(fx_runq *queue);
 
