@@ -78,9 +78,9 @@ static bool rebuild(fx_inbox *inbox) {
     if (unwritten)
         fx__heavy_fence(); /* pairs with the light fence in fx__inbox_fill() */
 
+    old.ring->first = old.head;
     /* One ticket goes unused, so that both ends move and every stale exchange fails. */
-    ring->first = old.tail + 1;
-    uint64_t head = move_live(inbox, old, ring, ring->first);
+    uint64_t head = move_live(inbox, old, ring, old.tail + 1);
     atomic_fetch_add(&inbox->voided, 1);
     /* The tail first, or the inbox could look empty in between. */
     atomic_fetch_sub(&inbox->tail, FX_INBOX_PAUSED - 1);

@@ -81,7 +81,7 @@ void fx__ring_add_hole(fx_ring *ring, uint64_t ticket) {
 bool fx__ring_fill_hole(fx_ring *ring, uint64_t ticket) {
     uint64_t bit;
     uint64_t *word = hole_word(ring, ticket, &bit);
-    /* A ticket from an earlier use of the ring left no hole, or the ring would not be reused. */
+    /* An earlier ticket shares its slot with a later one, whose hole this would be. */
     if (ticket < ring->first || !(*word & bit))
         return false;
     *word &= ~bit;

@@ -16,7 +16,7 @@ typedef struct fx_ring {
 
     /* Under the inbox's lock. */
     struct fx_ring *next;
-    uint64_t first;  /* the first ticket issued in its present or latest use */
+    uint64_t first;  /* the head when it was last left; any holes are within one lap of it */
     uint64_t *holes; /* a bit for each slot whose producer was left behind and has yet to write */
     size_t hole_count;
     bool blank;

@@ -133,6 +133,20 @@ TEST(a_slow_producer_does_not_mistake_a_later_hole_for_its_own) {
     fx__inbox_destroy(&inbox);
 }
 
+TEST(nor_a_hole_in_its_own_slot_one_lap_later) {
+    open_inbox(1000);
+    fx_ring *ring = atomic_load(&inbox.ring);
+    for (uint64_t i = 0; i < ring->size; i++) {
+        assert_int_equal(push(1), 0);
+        assert_int_equal(claim(), 1);
+    }
+    uint64_t stalled = atomic_fetch_add(&inbox.tail, 1);
+    fx__inbox_skip(&inbox, stalled);
+    assert_false(fx__inbox_left_behind(&inbox, ring, stalled - ring->size));
+    assert_true(fx__inbox_left_behind(&inbox, ring, stalled));
+    fx__inbox_destroy(&inbox);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bound_is_exact_on_every_lap),
@@ -140,6 +154,7 @@ int main(void) {
         cmocka_unit_test(a_full_ring_drops_its_dead_jobs_and_keeps_the_order),
         cmocka_unit_test(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody),
         cmocka_unit_test(a_slow_producer_does_not_mistake_a_later_hole_for_its_own),
+        cmocka_unit_test(nor_a_hole_in_its_own_slot_one_lap_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
