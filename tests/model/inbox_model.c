@@ -14,7 +14,8 @@ static fx_inbox inbox;
 static _Atomic(uint64_t) released;
 static int payload[JOBS];
 static unsigned dead_job;
-static model_tally accepted[JOBS], taken[JOBS], waiting, producers_done;
+static model_tally accepted[JOBS], taken[JOBS], waiting;
+static bool short_of_memory;
 
 static uint64_t count_released(void *user) {
     return atomic_load(&released);
@@ -37,6 +38,9 @@ static void open_inbox(uint64_t capacity) {
     fx__fence_init();
     dead_job = model_choose(3 * JOBS);
     REQUIRE(fx__inbox_init(&inbox, capacity, 2, &ops, NULL) == 0);
+    short_of_memory = model_choose(8) == 0;
+    if (short_of_memory)
+        model_fail_some_maps();
 }
 
 static int push(uintptr_t number) {
@@ -53,20 +57,21 @@ static int push(uintptr_t number) {
 static void producer(void *first) {
     for (uintptr_t i = 0; i < EACH; i++) {
         int result = push((uintptr_t)((int *)first - payload) + i);
-        REQUIRE(result == 0 || result == -ESHUTDOWN ||
+        REQUIRE(result == 0 || result == -ESHUTDOWN || (result == -ENOMEM && short_of_memory) ||
                 (result == FX_PUSH_FULL && inbox.capacity < JOBS));
     }
-    model_count(&producers_done);
 }
 
-/* Takes what is there, or else leaves a slow producer behind. `next` is, for each producer, the
- * least job that may follow those seen. */
+/* Takes what is there, or else leaves a slow producer behind. `next`, if given, is for each
+ * producer the least job that may follow those seen. */
 static void serve(uintptr_t *next) {
     fx_job jobs[2];
     uint64_t ticket;
     size_t count = fx__inbox_claim(&inbox, jobs, 1 + model_choose(2), &ticket);
     for (size_t i = 0; i < count; i++) {
         consume(NULL, jobs[i]);
+        if (!next)
+            continue;
         REQUIRE(jobs[i].code >= next[jobs[i].code / EACH]);
         next[jobs[i].code / EACH] = jobs[i].code + 1;
     }
@@ -83,9 +88,8 @@ static void consumer(void *unused) {
 }
 
 static void drain(void) {
-    uintptr_t next[PRODUCERS] = {0};
     while (fx__inbox_depth(&inbox) > 0)
-        serve(next);
+        serve(NULL);
 }
 
 static void finish(const int *threads, size_t count) {
@@ -106,6 +110,28 @@ MODEL(inbox_delivers_once_in_order_within_the_bound, 30000) {
     model_join(producers[1]);
     drain();
     finish(&other, 1);
+}
+
+static void push_and_serve(void *first) {
+    for (uintptr_t i = 0; i < 2; i++) {
+        int result = push((uintptr_t)((int *)first - payload) + i);
+        REQUIRE(result == 0 || short_of_memory);
+        for (unsigned turns = 1 + model_choose(2); turns > 0; turns--)
+            serve(NULL);
+    }
+}
+
+/* A producer that slept through a lap, or through several rebuilds, must not take the hole of a
+ * later one for its own. */
+MODEL(inbox_holes_belong_to_one_ticket, 60000) {
+    open_inbox(JOBS);
+    int threads[] = {model_spawn(push_and_serve, payload),
+                     model_spawn(push_and_serve, payload + 2)};
+    push_and_serve(payload + 4);
+    model_join(threads[0]);
+    model_join(threads[1]);
+    drain();
+    finish(threads, 0);
 }
 
 MODEL(inbox_takes_nothing_once_closed_and_empty, 10000) {

@@ -57,6 +57,9 @@ void model_join(int thread);
 /* Lets other threads run, as a step of a task or of a polling loop. */
 void model_yield(void);
 
+/* From now until the run ends, mmap() fails half of the time. */
+void model_fail_some_maps(void);
+
 /* An observer's tally. It orders no memory, so it cannot hide a missing barrier. */
 typedef struct {
     int value;

@@ -99,34 +99,32 @@ class Checker:
             sites[number].hits[model] += int(count)
         return sorted(sites.values(), key=lambda site: (site.file, site.line))
 
-    def catcher(self, site: Site, order: str) -> str | None:
+    def catcher(self, site: Site, order: str, thorough: bool) -> str | None:
         """The model that fails with this mutant, and how."""
         models = [model for model, _ in site.hits.most_common()]
         # Most mutants fall at once, so every model has a short turn before any has a long one.
-        for effort, chosen in (self.effort / 20, models), (self.effort, models[:3]):
-            if not chosen:
-                break
+        turns = [(self.effort / 50, models), (self.effort / 2, models[:3]), (self.effort, models)]
+        for effort, chosen in turns if thorough else turns[:1]:
             result = self.run(f"--weaken={site.number}={order}", f"--effort={effort}", *chosen)
             if result.returncode:
                 _, model, verdict = result.stdout.splitlines()[-1].split("\t")
                 return f"{model}: {verdict}"
         return None
 
-    def judge(self, site: Site, try_excused: bool) -> tuple[str, str]:
+    def judge(self, site: Site, doubts_excuses: bool) -> tuple[str, str]:
         """A verdict and its reason."""
         excused = site.is_excused()
-        if excused and not try_excused:
-            return "excused", "not tried"
+        thorough = doubts_excuses or not excused
         verdict = "excused" if excused else "SURVIVED"
         if not site.hits:
             return verdict, "no model reaches it"
-        catchers = {order: self.catcher(site, order) for order in site.next_weaker()}
+        catchers = {order: self.catcher(site, order, thorough) for order in site.next_weaker()}
         survivors = [order for order, catcher in catchers.items() if not catcher]
         if not survivors:
             return "caught", "; ".join(filter(None, catchers.values()))
-        if "relaxed" not in survivors and self.catcher(site, "relaxed"):
+        if "relaxed" not in survivors and self.catcher(site, "relaxed", False):
             return verdict, f"as {' or '.join(survivors)}, but is caught as relaxed"
-        return verdict, "as relaxed"
+        return verdict, f"as {' or '.join(survivors)}"
 
 
 def main() -> int:
@@ -135,7 +133,7 @@ def main() -> int:
     parser.add_argument("--fxmodel", type=Path, default=ROOT / "build/release/tests/model/fxmodel")
     parser.add_argument("--effort", type=float, default=1, help="multiplies the number of runs")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--all", action="store_true", help="also try the mutants that are excused")
+    parser.add_argument("--all", action="store_true", help="try as hard on excused mutants")
     options = parser.parse_args()
     if not options.fxmodel.is_file():
         parser.error(f"{options.fxmodel} is not built")

@@ -29,6 +29,7 @@ MODEL(wait_parker_loses_no_wake, 10000) {
 static fx_wait_queue queue;
 static _Atomic(int) tokens;
 static fx_signal interrupt;
+static bool never_blocks;
 
 static bool take_token(void *unused) {
     int seen = atomic_load(&tokens);
@@ -40,7 +41,11 @@ static bool take_token(void *unused) {
 
 static void give_token(void *unused) {
     atomic_fetch_add(&tokens, 1);
-    if (fx__has_waiters(&queue))
+    if (!fx__has_waiters(&queue))
+        return;
+    if (never_blocks)
+        fx__wake_soon(&queue, model_choose(4) == 0);
+    else
         fx__wake_one(&queue);
 }
 
@@ -60,6 +65,7 @@ static void impatient(void *unused) {
 }
 
 MODEL(wait_queue_passes_on_a_wake_that_a_leaver_got, 20000) {
+    never_blocks = model_choose(2);
     model_spawn(impatient, NULL);
     model_spawn(patient, NULL);
     model_spawn(patient, NULL);

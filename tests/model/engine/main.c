@@ -114,6 +114,8 @@ static bool weaken(const char *text) {
         site->order = order;
         if (order == __ATOMIC_RELAXED || order == __ATOMIC_RELEASE)
             site->failure_order = __ATOMIC_RELAXED;
+        else if (order != __ATOMIC_SEQ_CST && site->failure_order == __ATOMIC_SEQ_CST)
+            site->failure_order = __ATOMIC_ACQUIRE;
     }
     return weakens = true;
 }

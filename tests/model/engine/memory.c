@@ -193,6 +193,15 @@ uint64_t model_atomic(model_site *site, const volatile void *address, size_t siz
         report_step(site, address, seen, seen != old);
         return seen;
     }
+    /* A compare-and-swap that fails is only a load, and so may be stale. */
+    if (swapped && model_choose(2)) {
+        uint64_t seen = place->values[relacy_load(index, site->failure_order)];
+        if (seen != expected) {
+            *swapped = false;
+            report_step(site, address, seen, seen != old);
+            return seen;
+        }
+    }
     if (swapped)
         *swapped = old == expected &&
                    (site->operation == MODEL_CAS || model_choose(SPURIOUS_FAILURE_ODDS) != 0);

@@ -143,10 +143,16 @@ unsigned relacy_load(unsigned cell, int order) {
 }
 
 unsigned relacy_store(unsigned cell, int order) {
-    if (order == __ATOMIC_SEQ_CST)
-        return self().atomic_store_seq_cst(&atomics[cell]);
-    return order == __ATOMIC_RELEASE ? self().atomic_store_release(&atomics[cell])
-                                     : self().atomic_store_relaxed(&atomics[cell]);
+    atomic_record *record = &atomics[cell];
+    // C11 lets a thread's relaxed store carry on its own earlier release. Arm does not promise
+    // that, and C++20 dropped it, so the previous store is hidden from this one.
+    bool &previous = record->history_[record->current_index_ % RELACY_HISTORY].busy_;
+    previous = false;
+    unsigned place = order == __ATOMIC_SEQ_CST   ? self().atomic_store_seq_cst(record)
+                     : order == __ATOMIC_RELEASE ? self().atomic_store_release(record)
+                                                 : self().atomic_store_relaxed(record);
+    previous = true;
+    return place;
 }
 
 unsigned relacy_update(unsigned cell, int order) {

@@ -6,6 +6,7 @@
 #include <linux/membarrier.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -19,6 +20,13 @@ enum {
 };
 
 /* ---- Memory */
+
+/* Among the variables that each run starts afresh. */
+__attribute__((section("model_data"))) static bool failing_maps;
+
+void model_fail_some_maps(void) {
+    failing_maps = true;
+}
 
 void *model_malloc(size_t size) {
     return heap_allocate(size, CALLER);
@@ -43,7 +51,8 @@ void model_free(void *block) {
 }
 
 void *model_mmap(void *hint, size_t size, int protection, int flags, int fd, long offset) {
-    return heap_allocate(size, CALLER);
+    bool fails = failing_maps && model_choose(2);
+    return fails ? MAP_FAILED : heap_allocate(size, CALLER);
 }
 
 int model_munmap(void *pages, size_t size) {
