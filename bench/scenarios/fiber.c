@@ -21,8 +21,7 @@ static uint64_t each_trip_once(void) {
 /* clang-format off */
 #define SLEEP(scenario, own_params, ...) \
     BENCH_SCENARIO(.name = (scenario), .workload = "fiber-sleep", .expect = each_task_once, \
-                   .params = "sleep_ns=50000000 " own_params, .metrics = "time beyond", \
-                   .rounds = 5, __VA_ARGS__)
+                   .params = "sleep_ns=50000000 " own_params, .metrics = "time beyond", __VA_ARGS__)
 #define STEPS(scenario, job, ...) \
     BENCH_SCENARIO(.name = (scenario), .workload = (job), .expect = each_step_once, __VA_ARGS__)
 #define ECHO(scenario, ...) \
@@ -31,7 +30,7 @@ static uint64_t each_trip_once(void) {
                                {.against = "epoll", .ratio = BENCH_WITHIN(15)}}, __VA_ARGS__)
 #define TIMES_GO(factor) .targets = {{.against = "go", .ratio = (factor)}}
 
-SLEEP("fiber/sleep-cold", "n=5000 cold=1",
+SLEEP("fiber/sleep-cold", "n=5000 cold=1", .rounds = 5,
       .summary = "5,000 tasks that sleep 50 ms, in a new process",
       .targets = {{.absolute = true, .limit = 80e6}})
 SLEEP("fiber/sleep", "n=5000", .summary = "5,000 tasks that sleep 50 ms", .tier = BENCH_DEMO,

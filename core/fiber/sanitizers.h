@@ -16,7 +16,7 @@
 #define FX_IN_PLACE __attribute__((always_inline)) static inline
 
 #if defined(__SANITIZE_ADDRESS__) || FX_HAS_FEATURE(address_sanitizer)
-#include <sanitizer/common_interface_defs.h>
+#include <sanitizer/asan_interface.h>
 
 typedef struct fx_sanitizer_state {
     const void *bottom; /* a thread's own is learnt when it is first left */
@@ -31,6 +31,8 @@ FX_IN_PLACE void fx__sanitizer_create(fx_sanitizer_state *state, void *bottom, s
 
 FX_IN_PLACE void fx__sanitizer_leave(fx_sanitizer_state *from, fx_sanitizer_state *to, bool ends) {
     to->previous = from;
+    if (ends)
+        __asan_handle_no_return(); /* or the last frames' red zones would outlast the stack */
     __sanitizer_start_switch_fiber(ends ? NULL : &from->fake_stack, to->bottom, to->size);
 }
 

@@ -124,6 +124,26 @@ TEST(an_endless_stream_of_tasks_starves_nothing) {
     assert_nothing_starves_beside(respawn_until_done);
 }
 
+static int await_input(void *fd) {
+    return fx_wait_fd(*(int *)fd, POLLIN, FX_FOREVER);
+}
+
+TEST(a_wait_on_a_closed_descriptor_is_not_woken_by_its_successor) {
+    int old[2];
+    int new[2];
+    assert_int_equal(pipe(old) | pipe(new), 0);
+    open_with(1, 0);
+    fx_future *stale = submit_run(executor, await_input, &old[0]);
+    assert_int_equal(finish(submit_run(executor, do_nothing, NULL)), 0);
+    assert_int_equal(dup2(new[0], old[0]), old[0]);
+    close(new[1]);
+    assert_int_equal(finish(submit_run(executor, await_input, &old[0])), 0);
+    assert_int_equal(fx_future_get(stale, KIT_PATIENCE, NULL), FX_FAILED);
+    assert_int_equal(fx_future_error(stale), -EBADF);
+    fx_future_release(stale);
+    assert_int_equal(close(old[0]) | close(old[1]) | close(new[0]), 0);
+}
+
 static int block_on_child(void *unused) {
     sem_t posted;
     sem_init(&posted, 0, 0);
@@ -294,6 +314,7 @@ int main(void) {
         OPENED(a_yield_gives_every_other_ready_fiber_one_turn),
         OPENED(endless_yielding_starves_nothing),
         OPENED(an_endless_stream_of_tasks_starves_nothing),
+        OPENED(a_wait_on_a_closed_descriptor_is_not_woken_by_its_successor),
         OPENED(an_unstarted_task_is_not_stranded_behind_a_blocked_carrier),
         cmocka_unit_test(a_burst_spreads_over_all_carriers_and_stays_there),
         cmocka_unit_test(fibers_that_arrive_one_by_one_spread_too),
