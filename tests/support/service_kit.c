@@ -4,12 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool on_fibers;
+
 int run_on_both_kinds(const struct CMUnitTest *tests, size_t count) {
-    return _cmocka_run_group_tests("threads", tests, count, NULL, NULL);
+    int failures = _cmocka_run_group_tests("threads", tests, count, NULL, NULL);
+    print_message("On fibers:\n");
+    on_fibers = true;
+    return failures + _cmocka_run_group_tests("fibers", tests, count, NULL, NULL);
 }
 
 fx_executor *make_either_from(fx_executor_config config) {
-    return make(config);
+    if (!on_fibers)
+        return make(config);
+    fx_fiber_config fibers = FX_FIBER_CONFIG_INIT;
+    fibers.carriers = config.max_threads;
+    fibers.delayed_after_shutdown = config.delayed_after_shutdown;
+    fibers.periodic_after_shutdown = config.periodic_after_shutdown;
+    fibers.on_failure = config.on_failure;
+    fibers.context = config.context;
+    fx_executor *executor = NULL;
+    CHECK(fx_executor_create_fibers(&executor, &fibers) == 0);
+    return executor;
 }
 
 fx_executor *make_either(int threads, failure_log *log) {
@@ -44,4 +59,29 @@ int thread_count(void) {
             count = (int)strtol(line + strlen("Threads:"), NULL, 10);
     fclose(status);
     return count;
+}
+
+pledge make_pledge(void) {
+    pledge made;
+    CHECK(fx_promise_create(&made.promise, &made.future) == 0);
+    return made;
+}
+
+void drop_pledge(pledge p) {
+    fx_promise_release(p.promise);
+    fx_future_release(p.future);
+}
+
+int error_of(fx_future *future) {
+    CHECK(fx_future_get(future, KIT_PATIENCE, NULL) == FX_FAILED);
+    int error = fx_future_error(future);
+    fx_future_release(future);
+    return error;
+}
+
+void *result_of(fx_future *future) {
+    void *result = NULL;
+    CHECK(fx_future_get(future, KIT_PATIENCE, &result) == 0);
+    fx_future_release(future);
+    return result;
 }

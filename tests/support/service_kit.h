@@ -25,4 +25,16 @@ int sleep_for_ever(void *unused);
 /* The threads in this process. */
 int thread_count(void);
 
+typedef struct {
+    fx_promise *promise;
+    fx_future *future;
+} pledge;
+
+pledge make_pledge(void);
+void drop_pledge(pledge p);
+
+/* These wait for a future that is to fail, or to succeed, and release it. */
+int error_of(fx_future *future);
+void *result_of(fx_future *future);
+
 #endif

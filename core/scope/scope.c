@@ -1,0 +1,213 @@
+/* Opening, joining and closing a scope. */
+#include "core/scope/scope.h"
+
+#include "core/base/clock.h"
+#include "core/base/error.h"
+
+#include <fastexec/timer.h>
+
+#include <stdlib.h>
+
+/* The references of an open scope. The close turns it into one for each subtask. */
+#define WHILE_OPEN (SIZE_MAX / 2)
+
+/* A timeout as good as endless, with which a wait runs no task by itself. */
+#define UNTIMED (FX_FOREVER - 1)
+
+/* How long a joining worker that may have to leave early lets idle workers take the subtasks. */
+#define PATIENCE FX_MS(1)
+
+void fx__scope_release(fx_scope *scope, size_t references) {
+    if (atomic_fetch_sub(&scope->references, references) != references)
+        return;
+    for (fx_subtask_block *block = scope->block, *older; block; block = older) {
+        older = block->older;
+        free(block);
+    }
+    free(scope);
+}
+
+static void hear_timeout(fx_listener *listener, fx_future *timeout) {
+    (void)timeout;
+    fx_scope *scope = (fx_scope *)((char *)listener - offsetof(fx_scope, on_timeout));
+    fx__scope_decide(scope, -ETIMEDOUT, NULL);
+    fx__scope_release(scope, 1);
+}
+
+static int arm_timeout(fx_scope *scope, int64_t timeout) {
+    /* Its owner picks the timer thread, and is not used again. */
+    scope->timeout = fx__future_new(&(fx_task){0}, &scope->executor->owner, FX_HOLD);
+    if (!scope->timeout)
+        return -ENOMEM;
+    atomic_fetch_add(&scope->references, 1);
+    scope->on_timeout.hear = hear_timeout;
+    fx__future_listen(scope->timeout, &scope->on_timeout);
+    return fx_future_cancel_after(scope->timeout, timeout);
+}
+
+int fx_scope_open(fx_scope **scope, fx_executor *executor, fx_scope_policy policy,
+                  int64_t timeout) {
+    int error = fx__executor_check(executor);
+    if (error)
+        return error;
+    if (!scope)
+        return fx__fail(-EINVAL, "there is nowhere to put the scope");
+    if ((unsigned)policy > FX_SCOPE_AWAIT_ALL)
+        return fx__fail(-EINVAL, "policy (%d) is no fx_scope_policy", (int)policy);
+    fx_scope *made = malloc(sizeof *made);
+    if (!made)
+        return -ENOMEM;
+    *made = (fx_scope){.executor = executor,
+                       .policy = policy,
+                       .deadline = fx__deadline(timeout),
+                       .references = WHILE_OPEN,
+                       .verdict = FX_UNDECIDED};
+    if (made->deadline != FX_FOREVER && (error = arm_timeout(made, timeout)))
+        fx_scope_close(made);
+    else
+        *scope = made;
+    return error;
+}
+
+void fx_scope_cancel(fx_scope *scope) {
+    if (scope)
+        fx__scope_decide(scope, -ECANCELED, NULL);
+}
+
+/* ---- Joining */
+
+static bool has_ended(void *subtask) {
+    return fx__future_word(&((fx_subtask *)subtask)->future) & FX_DONE;
+}
+
+/* We watch the deadline too, in case a continuation is holding up the timer thread. */
+static int await(fx_scope *scope, fx_subtask *subtask) {
+    if (has_ended(subtask))
+        return 0;
+    if (scope->deadline != FX_FOREVER) {
+        int error = fx__future_await(&subtask->future, scope->deadline - fx_now());
+        if (error != -ETIMEDOUT)
+            return error;
+        fx__scope_decide(scope, -ETIMEDOUT, NULL);
+    }
+    return fx__future_await(&subtask->future, UNTIMED);
+}
+
+/* A worker that only waited for subtasks queued behind it could wait for ever. */
+static void help(fx_scope *scope) {
+    if (fx__waiter()->owner != (fx_future_owner *)scope->executor)
+        return;
+    /* A body that we run cannot be left behind. */
+    bool patient = scope->policy == FX_SCOPE_FIRST_SUCCESS || scope->deadline != FX_FOREVER;
+    for (fx_subtask *subtask = scope->joined; (subtask = fx__subtask_after(scope, subtask));) {
+        if (!atomic_load(&subtask->offered) || fx__future_is_spent(&subtask->future))
+            continue;
+        if (patient && subtask->future.task.cleanup) {
+            fx__future_await(&subtask->future, PATIENCE);
+            patient = false;
+        }
+        fx__future_help(&subtask->future);
+    }
+}
+
+static int await_through(fx_scope *scope, fx_subtask *last) {
+    /* Starting at the end saves chasing the workers from one subtask to the next. */
+    int error = await(scope, last);
+    while (!error && scope->joined != last) {
+        fx_subtask *subtask = fx__subtask_after(scope, scope->joined);
+        if ((error = await(scope, subtask)))
+            break;
+        scope->joined = subtask;
+        if (!(fx__future_word(&subtask->future) & FX_CANCELLED_BIT) ||
+            atomic_load(&subtask->refused))
+            continue;
+        scope->any_cancelled = true;
+        /* A subtask cancelled through its own handle may be running on. */
+        if (scope->policy == FX_SCOPE_ALL_SUCCEED)
+            fx__scope_decide(scope, -ECANCELED, NULL);
+    }
+    return error;
+}
+
+/* Under the lock, with every subtask ended. */
+static int outcome(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
+    int verdict = atomic_load(&scope->verdict);
+    *chosen = scope->decider;
+    if (verdict != FX_UNDECIDED)
+        return verdict;
+    if (scope->policy != FX_SCOPE_FIRST_SUCCESS)
+        return 0;
+    *chosen = last_failure ? scope->last_failure : scope->first_failure;
+    if (*chosen)
+        return FX_FAILED;
+    return scope->any_cancelled ? -ECANCELED : fx__fail(-EINVAL, "no subtask was forked");
+}
+
+int fx__scope_join(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
+    /* Subtasks may fork more. */
+    for (fx_subtask *last; (last = atomic_load(&scope->last)) != scope->joined;) {
+        help(scope);
+        int error = await_through(scope, last);
+        if (error)
+            return error;
+    }
+    if (fx__expired(scope->deadline))
+        fx__scope_decide(scope, -ETIMEDOUT, NULL);
+    fx__lock(&scope->lock);
+    int result = outcome(scope, last_failure, chosen);
+    fx__unlock(&scope->lock);
+    return result;
+}
+
+int fx_scope_join(fx_scope *scope, void **result) {
+    if (!scope)
+        return fx__fail(-EINVAL, "the scope is NULL");
+    fx_subtask *chosen = NULL;
+    int verdict = fx__scope_join(scope, false, &chosen);
+    scope->error = verdict == FX_FAILED ? chosen->error : 0;
+    if (verdict == FX_FAILED)
+        fx_future_error(&chosen->future);
+    if (verdict == 0 && result)
+        *result = chosen ? chosen->future.result : NULL;
+    return verdict;
+}
+
+int fx_scope_error(fx_scope *scope) {
+    return scope ? scope->error : fx__fail(-EINVAL, "the scope is NULL");
+}
+
+/* ---- Closing */
+
+static void end_subtasks(fx_scope *scope) {
+    fx__lock(&scope->lock);
+    if (atomic_load(&scope->verdict) == FX_UNDECIDED)
+        atomic_store(&scope->verdict, -ECANCELED);
+    fx__unlock(&scope->lock);
+    fx__scope_sweep(scope, scope->joined);
+    /* That leaves the decider, and any that another thread is still handing over. */
+    for (fx_subtask *subtask = scope->joined; (subtask = fx__subtask_after(scope, subtask));) {
+        if (has_ended(subtask))
+            continue;
+        atomic_fetch_or(&subtask->future.signal.word, FX_WATCHED);
+        fx__wait(&(fx_wait){.ready = has_ended,
+                            .arg = subtask,
+                            .queue = &subtask->future.signal.queue,
+                            .deadline = FX_FOREVER});
+    }
+    fx__lock(&scope->lock);
+    scope->closed = true;
+    fx__unlock(&scope->lock);
+}
+
+void fx_scope_close(fx_scope *scope) {
+    if (!scope)
+        return;
+    end_subtasks(scope);
+    fx_future_cancel(scope->timeout, false);
+    fx_future_release(scope->timeout);
+    for (fx_subtask *subtask = NULL; (subtask = fx__subtask_after(scope, subtask));) {
+        fx__subtask_await_stop(subtask);
+        fx_future_release(&subtask->future);
+    }
+    fx__scope_release(scope, WHILE_OPEN - scope->count);
+}

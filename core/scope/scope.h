@@ -1,0 +1,78 @@
+/* A scope and its subtasks. A subtask that succeeds writes to nothing but its own future, and the
+ * joiner waits on the futures themselves, so the workers share no counter. */
+#ifndef FX_SCOPE_SCOPE_H
+#define FX_SCOPE_SCOPE_H
+
+#include "core/executor/executor.h"
+
+#include <fastexec/scope.h>
+
+/* The scope has a handle to the future until it closes. */
+typedef struct fx_subtask {
+    alignas(FX_CACHE_LINE) fx_future future;
+    fx_scope *scope;
+    _Atomic(struct fx_subtask *) next; /* forked after it */
+    int error;                         /* what it returned, even if a cancel then came first */
+    uint8_t policy;                    /* the scope's, whose lines the forker is writing */
+    atomic_bool offered;               /* the executor has it, so it may be cancelled or borrowed */
+    atomic_bool refused;               /* it counts for nothing */
+    atomic_bool stopped; /* it was claimed and did not succeed, and no longer uses its arg */
+} fx_subtask;
+
+typedef struct fx_subtask_block {
+    struct fx_subtask_block *older;
+    fx_subtask subtasks[];
+} fx_subtask_block;
+
+/* A verdict is what join returns once the scope is cancelled. */
+enum {
+    FX_UNDECIDED = 1
+};
+
+struct fx_scope {
+    fx_executor *executor;
+    fx_scope_policy policy;
+    int64_t deadline;
+    fx_future *timeout; /* cancelled at the deadline; NULL without one */
+    fx_listener on_timeout;
+    _Atomic(size_t) references; /* the memory of all subtasks goes with the last */
+
+    fx_lock lock; /* for writing these */
+    _Atomic(int) verdict;
+    fx_subtask *decider; /* whose outcome gave the verdict; may be NULL */
+    fx_subtask *first_failure, *last_failure;
+    _Atomic(fx_subtask *) first, last;
+    size_t count;
+    fx_subtask_block *block;
+    fx_subtask *unused;
+    size_t room;     /* at `unused` */
+    size_t expected; /* subtasks, as the size of the first block */
+    bool closed;     /* the handles are being released */
+
+    /* The joiner's own. */
+    fx_subtask *joined; /* it and all before it have ended */
+    bool any_cancelled;
+    int error;
+};
+
+/* The subtask after `previous`, or the first for NULL. */
+static inline fx_subtask *fx__subtask_after(fx_scope *scope, fx_subtask *previous) {
+    return atomic_load(previous ? &previous->next : &scope->first);
+}
+
+/* Cancels the scope, unless it has a verdict already. */
+void fx__scope_decide(fx_scope *scope, int verdict, fx_subtask *decider);
+
+/* Cancels, with an interrupt, the subtasks after `previous`. */
+void fx__scope_sweep(fx_scope *scope, fx_subtask *previous);
+
+void fx__scope_release(fx_scope *scope, size_t references);
+
+/* Waits until a subtask that has ended no longer uses a borrowed arg. */
+void fx__subtask_await_stop(fx_subtask *subtask);
+
+/* fx_scope_join(), reading no failure. `*chosen` is the winner after 0 under first-success, and
+ * after FX_FAILED the first failure, or the last if that is asked for. */
+int fx__scope_join(fx_scope *scope, bool last_failure, fx_subtask **chosen);
+
+#endif

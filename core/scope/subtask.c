@@ -1,0 +1,242 @@
+/* Forking a subtask, and what its outcome does to the scope. */
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/executor/pool.h"
+#include "core/scope/scope.h"
+
+#include <stdlib.h>
+
+enum {
+    SMALLEST_BLOCK = 4
+};
+
+/* ---- Cancelling */
+
+static void cancel(fx_subtask *subtask) {
+    fx_scope *scope = subtask->scope;
+    fx__lock(&scope->lock);
+    bool spared = scope->closed || subtask == scope->decider;
+    fx_future *future = spared ? NULL : fx_future_retain(&subtask->future);
+    fx__unlock(&scope->lock);
+    fx_future_cancel(future, true);
+    fx_future_release(future);
+}
+
+static void cancel_unless(fx_scope *scope, fx_subtask *subtask, uint64_t bits) {
+    while ((subtask = fx__subtask_after(scope, subtask)))
+        if (atomic_load(&subtask->offered) && !(fx__future_word(&subtask->future) & bits))
+            cancel(subtask);
+}
+
+void fx__scope_sweep(fx_scope *scope, fx_subtask *previous) {
+    /* The waiting ones first, or each interrupted worker would go on to start one. */
+    cancel_unless(scope, previous, FX_DONE | FX_CLAIMED);
+    cancel_unless(scope, previous, FX_DONE);
+}
+
+void fx__scope_decide(fx_scope *scope, int verdict, fx_subtask *decider) {
+    if (atomic_load(&scope->verdict) != FX_UNDECIDED)
+        return;
+    fx__lock(&scope->lock);
+    bool first = atomic_load(&scope->verdict) == FX_UNDECIDED;
+    if (first) {
+        scope->decider = decider;
+        atomic_store(&scope->verdict, verdict);
+    }
+    fx__unlock(&scope->lock);
+    if (first)
+        fx__scope_sweep(scope, NULL);
+}
+
+/* ---- Ending */
+
+static void note_failure(fx_subtask *subtask) {
+    fx_scope *scope = subtask->scope;
+    fx__lock(&scope->lock);
+    if (!scope->first_failure)
+        scope->first_failure = subtask;
+    scope->last_failure = subtask;
+    fx__unlock(&scope->lock);
+}
+
+/* Comes before the future ends, so a joiner that finds them all ended also finds the verdict. */
+static void apply_policy(fx_subtask *subtask, uint64_t outcome) {
+    if (subtask->policy == FX_SCOPE_ALL_SUCCEED && outcome != FX_SUCCEEDED_BIT)
+        fx__scope_decide(subtask->scope, outcome == FX_FAILED_BIT ? FX_FAILED : -ECANCELED,
+                         subtask);
+    else if (subtask->policy == FX_SCOPE_FIRST_SUCCESS && outcome == FX_SUCCEEDED_BIT)
+        fx__scope_decide(subtask->scope, 0, subtask);
+    else if (subtask->policy == FX_SCOPE_FIRST_SUCCESS && outcome == FX_FAILED_BIT)
+        note_failure(subtask);
+}
+
+static void end(fx_subtask *subtask, uint64_t outcome, int error) {
+    fx_future *future = &subtask->future;
+    bool borrows = !future->task.cleanup;
+    bool succeeded = fx__future_end(future, outcome, error) && outcome == FX_SUCCEEDED_BIT;
+    if (succeeded || !borrows)
+        return;
+    /* A report of its failure may have used the arg until now. The close waits for this. */
+    fx__lock(&future->signal.queue.lock);
+    atomic_store(&subtask->stopped, true);
+    fx__wake_and_unlock(&future->signal.queue, SIZE_MAX);
+}
+
+static void settle(fx_future *future, uint64_t outcome, int error) {
+    fx_subtask *subtask = (fx_subtask *)future;
+    subtask->error = error;
+    bool cancelled = fx__future_word(future) & FX_CANCELLED_BIT;
+    apply_policy(subtask, cancelled ? FX_CANCELLED_BIT : outcome);
+    end(subtask, outcome, error);
+}
+
+static void ran(fx_future *future, int error) {
+    settle(future, error ? FX_FAILED_BIT : FX_SUCCEEDED_BIT, error);
+}
+
+static void cancelled_unstarted(fx_future *future, bool had_entry) {
+    (void)had_entry;
+    apply_policy((fx_subtask *)future, FX_CANCELLED_BIT);
+}
+
+static void free_subtask(fx_future *future) {
+    fx__scope_release(((fx_subtask *)future)->scope, 1);
+}
+
+static bool has_stopped(void *subtask) {
+    return atomic_load(&((fx_subtask *)subtask)->stopped);
+}
+
+void fx__subtask_await_stop(fx_subtask *subtask) {
+    fx_future *future = &subtask->future;
+    uint64_t word = fx__future_word(future);
+    if ((word & FX_SUCCEEDED_BIT) || !(word & FX_CLAIMED) || future->task.cleanup)
+        return;
+    fx__wait(&(fx_wait){.ready = has_stopped,
+                        .arg = subtask,
+                        .queue = &future->signal.queue,
+                        .deadline = FX_FOREVER});
+    fx__lock(&future->signal.queue.lock); /* the waker is out of it after this */
+    fx__unlock(&future->signal.queue.lock);
+}
+
+/* ---- Forking */
+
+static bool grow(fx_scope *scope) {
+    size_t room = scope->count ? scope->count : scope->expected;
+    room = room < SMALLEST_BLOCK ? SMALLEST_BLOCK : room;
+    if (room >= SIZE_MAX / sizeof(fx_subtask))
+        return false;
+    fx_subtask_block *block =
+        aligned_alloc(alignof(fx_subtask_block), sizeof *block + room * sizeof(fx_subtask));
+    if (!block)
+        return false;
+    block->older = scope->block;
+    scope->block = block;
+    scope->unused = block->subtasks;
+    scope->room = room;
+    return true;
+}
+
+/* Under the lock. */
+static fx_subtask *append(fx_scope *scope, const fx_task *task, uint64_t handles) {
+    static const fx_future_kind kind = {
+        .free = free_subtask, .cancelled = cancelled_unstarted, .ran = ran, .dropped = settle};
+    if (scope->room == 0 && !grow(scope))
+        return NULL;
+    fx_subtask *subtask = scope->unused++;
+    scope->room--;
+    scope->count++;
+    fx__future_init(&subtask->future, &kind, task, &scope->executor->owner,
+                    FX_ENTRY | FX_PLACED | handles * FX_HOLD);
+    subtask->scope = scope;
+    subtask->policy = (uint8_t)scope->policy;
+    atomic_init(&subtask->next, (fx_subtask *)NULL);
+    atomic_init(&subtask->offered, false);
+    atomic_init(&subtask->refused, false);
+    atomic_init(&subtask->stopped, false);
+    fx_subtask *last = atomic_load(&scope->last);
+    /* Release, twice: hands the subtask to the loads in fx__subtask_after() and in the join. */
+    atomic_store_explicit(last ? &last->next : &scope->first, subtask, memory_order_release);
+    atomic_store_explicit(&scope->last, subtask, memory_order_release);
+    return subtask;
+}
+
+static int offer(fx_scope *scope, fx_subtask *subtask) {
+    fx_executor *executor = scope->executor;
+    int64_t timeout = FX_BY_POLICY;
+    if (scope->deadline != FX_FOREVER && executor->ops == &fx__pool_ops &&
+        atomic_load(&((fx_pool *)executor)->rejection) == FX_REJECT_BLOCK) {
+        timeout = scope->deadline - fx_now();
+        timeout = timeout > 0 ? timeout : 0;
+    }
+    return fx__executor_offer(executor, &subtask->future, timeout);
+}
+
+/* It is in the list already, where a joiner may be waiting for it. */
+static void withdraw(fx_subtask *subtask, bool has_handle) {
+    fx_future *future = &subtask->future;
+    future->task.cleanup = NULL;
+    atomic_store(&subtask->refused, true);
+    fx__future_claim(future, FX_ENTRY);
+    if (has_handle)
+        fx_future_release(future);
+    end(subtask, FX_CANCELLED_BIT, 0);
+}
+
+static int fork_cancelled(const fx_task *task, fx_future **handle) {
+    fx_future *future = fx__future_new(task, NULL, handle ? FX_HOLD : 0);
+    if (!future)
+        return -ENOMEM;
+    fx_future_cancel(future, false);
+    if (handle)
+        *handle = future;
+    return 0;
+}
+
+static bool is_decided(fx_scope *scope) {
+    return atomic_load(&scope->verdict) != FX_UNDECIDED;
+}
+
+static bool is_out_of_time(fx_scope *scope) {
+    if (!fx__expired(scope->deadline))
+        return false;
+    fx__scope_decide(scope, -ETIMEDOUT, NULL);
+    return true;
+}
+
+int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future) {
+    if (!scope)
+        return fx__fail(-EINVAL, "the scope is NULL");
+    int error = fx__check_task(task);
+    if (error)
+        return error;
+    if (is_decided(scope) || is_out_of_time(scope))
+        return fork_cancelled(task, future);
+    if ((error = fx__executor_check(scope->executor)))
+        return error;
+
+    fx__lock(&scope->lock);
+    bool open = !is_decided(scope);
+    fx_subtask *subtask = open ? append(scope, task, future ? 2 : 1) : NULL;
+    fx__unlock(&scope->lock);
+    if (!subtask)
+        return open ? -ENOMEM : fork_cancelled(task, future);
+
+    if ((error = offer(scope, subtask))) {
+        withdraw(subtask, future != NULL);
+        return error == -ETIMEDOUT && is_out_of_time(scope) ? fork_cancelled(task, future) : error;
+    }
+    /* A sweep follows the verdict, so either it finds the subtask offered or we find the verdict.
+     */
+    atomic_store(&subtask->offered, true);
+    if (is_decided(scope))
+        cancel(subtask);
+    if (future)
+        *future = &subtask->future;
+    return 0;
+}
+
+int fx_scope_fork(fx_scope *scope, fx_call_fn fn, void *arg, fx_future **future) {
+    return fx_scope_fork_task(scope, &(fx_task){.call = fn, .arg = arg}, future);
+}
