@@ -1,0 +1,90 @@
+#include "tests/support/service_kit.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static fx_executor *named(const char *name, int64_t capacity) {
+    fx_executor_config config = fx_preset_fixed(2, capacity);
+    config.name = name;
+    return make(config);
+}
+
+/* The caller frees it. */
+static char *scrape(void) {
+    fx_executor *pools[] = {named("say \"hi\"\\\nup 1", 7),
+                            named("caf\xc3\xa9 \xff\xed\xa0\x80\xc0\xaf\xe2\x82", 7),
+                            named("twin", FX_UNBOUNDED),
+                            named("twin", 7),
+                            named("twin\"", 7),
+                            named("", 7),
+                            NULL};
+    size_t count = sizeof pools / sizeof(fx_executor *);
+    CHECK(fx_executor_create_fibers(&pools[count - 1], NULL) == 0);
+    for (int i = 0; i < 3; i++)
+        CHECK(finish(submit_run(pools[2], do_nothing, NULL)) == 0);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    CHECK(fx_write_prometheus(out, pools, count) == 0);
+    fclose(out);
+    for (size_t i = 0; i < count; i++)
+        fx_executor_destroy(pools[i]);
+    return text;
+}
+
+TEST(every_pool_has_its_own_series_and_names_stay_text) {
+    static const char *const lines[] = {
+        "\nfastexec_queue_capacity{pool=\"say \\\"hi\\\"\\\\\\nup 1\"} 7\n",
+        "\nfastexec_threads_max{pool=\"caf\xc3\xa9 \xef\xbf\xbd\xef\xbf\xbd",
+        "\nfastexec_queue_capacity{pool=\"twin\"} +Inf\n",
+        "\nfastexec_tasks_completed_total{pool=\"twin\"} 3\n",
+        "\nfastexec_tasks_completed_total{pool=\"twin\",copy=\"2\"} 0\n",
+        "\nfastexec_tasks_completed_total{pool=\"twin\\\"\"} 0\n",
+        "\nfastexec_task_wall_seconds_bucket{pool=\"twin\",le=\"+Inf\"} ",
+        "\nfastexec_task_cpu_seconds_bucket{pool=\"fastexec\",le=\"128e-9\"} 0\n",
+    };
+    char *text = scrape();
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        if (!strstr(text, lines[i]))
+            fail_msg("missing: %s", lines[i]);
+    free(text);
+}
+
+TEST(promtool_accepts_the_text) {
+    enum {
+        NOT_INSTALLED = 127
+    };
+    char *text = scrape();
+    signal(SIGPIPE, SIG_IGN);
+    FILE *promtool = popen("promtool check metrics", "w"); // NOLINT(cert-env33-c)
+    assert_non_null(promtool);
+    fputs(text, promtool);
+    free(text);
+    int status = pclose(promtool);
+    if (WEXITSTATUS(status) == NOT_INSTALLED)
+        skip();
+    assert_int_equal(status, 0);
+}
+
+TEST(a_stream_that_fails_and_bad_arguments_give_errors) {
+    fx_executor *pools[] = {named("full", 1), NULL};
+    FILE *out = fopen("/dev/full", "w");
+    assert_int_equal(fx_write_prometheus(out, NULL, 0), 0);
+    assert_int_equal(fx_write_prometheus(out, pools, 2), -EINVAL);
+    assert_int_equal(fx_write_prometheus(out, NULL, 1), -EINVAL);
+    assert_int_equal(fx_write_prometheus(NULL, pools, 1), -EINVAL);
+    assert_int_equal(fx_write_prometheus(out, pools, 1), -ENOSPC);
+    fclose(out);
+    fx_executor_destroy(pools[0]);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_pool_has_its_own_series_and_names_stay_text),
+        cmocka_unit_test(promtool_accepts_the_text),
+        cmocka_unit_test(a_stream_that_fails_and_bad_arguments_give_errors),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
