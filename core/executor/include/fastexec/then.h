@@ -1,0 +1,64 @@
+/** @file
+ * Continuations: steps that run when a future ends, each with a future of its own.
+ *
+ * An inline step runs on the thread that ends or cancels its source, or on the caller if the source
+ * has ended, so it should be short and must not block. A chain may be of any length.
+ *
+ * A step that does not apply to the source's outcome is skipped, and its future ends as the source
+ * did, except that a cancellation becomes a failure with -ECANCELED. Cancelling a step's future
+ * leaves the source alone. A failure that nobody reads goes to the `on_failure` of the step's
+ * executor, or else of the source's; or to fx_print_failure() if the source has no executor, or is
+ * a task that had already succeeded or been cancelled.
+ *
+ * Each call borrows `source`, which may be released straight after. `next` receives a handle to
+ * give to fx_future_release(), and may be NULL. Each returns 0, -EINVAL for a NULL source or
+ * function, -ENOMEM or -ECHILD; after an error nothing runs. */
+#ifndef FASTEXEC_THEN_H
+#define FASTEXEC_THEN_H
+
+#include <fastexec/executor.h>
+
+FX_BEGIN_DECLS
+
+/**
+ * Follows a success. `input` is the source's result. The source's `cleanup` waits until this
+ * returns and, if the result is `input` itself, until the step's future is released. Returning
+ * anything but 0 means that the step failed.
+ */
+typedef int (*fx_then_fn)(void *arg, void *input, void **result);
+
+/** Follows a failure, which then counts as read, or a cancellation, as the error -ECANCELED. */
+typedef int (*fx_recover_fn)(void *arg, int error, void **result);
+
+/** A step in full. Set `then`, `recover`, or both. Calls that take one copy it. */
+typedef struct fx_step {
+    fx_then_fn then;       /**< Runs if the source succeeds. */
+    fx_recover_fn recover; /**< Runs if it does not. */
+    void *arg;             /**< Passed to those and to `cleanup`. */
+    /** Optional. As a task's, run or skipped; it also waits for the source to end. */
+    void (*cleanup)(void *arg);
+    const char *name; /**< Optional, for failure reports and hooks. Borrowed until `cleanup`. */
+    /**
+     * Where it runs; NULL for inline. If the executor refuses it, or has been destroyed, the step
+     * fails with that error; if the executor discards it, it is cancelled. The task that the
+     * executor's hooks see has the step's name, but an `arg` of the library's.
+     */
+    fx_executor *executor;
+} fx_step;
+
+/** Runs `fn` inline if `source` succeeds. */
+FX_API int fx_future_then(fx_future *source, fx_then_fn fn, void *arg, fx_future **next);
+
+/** Submits `fn` to `executor` if `source` succeeds. */
+FX_API int fx_future_then_on(fx_future *source, fx_executor *executor, fx_then_fn fn, void *arg,
+                             fx_future **next);
+
+/** Runs `fn` inline if `source` fails or is cancelled. */
+FX_API int fx_future_recover(fx_future *source, fx_recover_fn fn, void *arg, fx_future **next);
+
+/** Adds a step in full. */
+FX_API int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next);
+
+FX_END_DECLS
+
+#endif

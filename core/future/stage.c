@@ -1,0 +1,52 @@
+#include "core/future/stage.h"
+
+#include <stdlib.h>
+
+static void free_stage(fx_future *future) {
+    fx_future_release(((fx_stage *)future)->keeper);
+    fx__owner_release(future->owner);
+    free(future);
+}
+
+static const fx_future_kind stage_kind = {.free = free_stage};
+
+void fx__stage_init(fx_stage *stage, const fx_task *task, fx_future_owner *owner,
+                    uint64_t handles) {
+    fx__future_init(&stage->future, &stage_kind, task, owner, handles * FX_HOLD);
+    stage->keeper = NULL;
+}
+
+fx_future_owner *fx__stage_owner(fx_future *source) {
+    if (source->kind != &stage_kind) {
+        fx_future_owner *owner = fx__future_live_owner(source);
+        if (owner || !(fx__future_word(source) & FX_FAILED_BIT))
+            return owner;
+    }
+    fx__owner_retain(source->owner); /* stages and failed futures have a reference */
+    return source->owner;
+}
+
+/* A keeper has no keeper, so releasing the end of a long chain does not recurse along it. */
+void fx__stage_keep(fx_stage *stage, fx_future *source) {
+    if (source->kind == &stage_kind && ((fx_stage *)source)->keeper)
+        stage->keeper = fx_future_retain(((fx_stage *)source)->keeper);
+    else if (source->task.cleanup)
+        stage->keeper = fx_future_retain(source);
+}
+
+void fx__stage_pass_on(fx_stage *stage, fx_future *source) {
+    fx_future *future = &stage->future;
+    if (!fx__future_claim(future, 0))
+        return;
+    if (fx__succeeded(source)) {
+        future->result = source->result;
+        fx__stage_keep(stage, source);
+        fx__future_end(future, FX_SUCCEEDED_BIT, 0);
+        return;
+    }
+    /* Someone asked for a cancellation, so it needs no report however far it travels. */
+    uint64_t word = fx__future_word(source);
+    if ((word & FX_CANCELLED_BIT) || (source->kind == &stage_kind && source->error == -ECANCELED))
+        atomic_fetch_or(&future->signal.word, FX_READ);
+    fx__future_end(future, FX_FAILED_BIT, fx__cause(source));
+}

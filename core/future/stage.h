@@ -1,0 +1,37 @@
+/* A future whose outcome comes from other futures. */
+#ifndef FX_FUTURE_STAGE_H
+#define FX_FUTURE_STAGE_H
+
+#include "core/future/future.h"
+
+#include <errno.h>
+
+/* The start of a block from malloc(). */
+typedef struct {
+    fx_future future;
+    fx_future *keeper; /* a handle to the future that owns the result; may be NULL */
+} fx_stage;
+
+/* Takes over the reference to `owner`, which may be NULL. `handles` holds are made. */
+void fx__stage_init(fx_stage *stage, const fx_task *task, fx_future_owner *owner, uint64_t handles);
+
+/* A reference to the owner that hears of `source`'s failures; NULL if that is no longer known. */
+fx_future_owner *fx__stage_owner(fx_future *source);
+
+/* By the claimer: the stage's result is that of `source`, and must last as long. */
+void fx__stage_keep(fx_stage *stage, fx_future *source);
+
+/* Ends the stage as `source` has ended, unless it is cancelled or claimed. */
+void fx__stage_pass_on(fx_stage *stage, fx_future *source);
+
+/* Reads the error of a future that has not succeeded: its task's, or -ECANCELED. */
+static inline int fx__cause(fx_future *future) {
+    int error = fx_future_error(future);
+    return error ? error : -ECANCELED;
+}
+
+static inline bool fx__succeeded(fx_future *future) {
+    return fx__future_word(future) & FX_SUCCEEDED_BIT;
+}
+
+#endif
