@@ -5,12 +5,20 @@ target_compile_options(stepped_library PRIVATE
                        "$<$<COMPILE_LANGUAGE:C>:SHELL:-include tests/stress/stepped.h>")
 target_link_libraries(stepped_library PUBLIC ${library_dependencies})
 
-add_library(stepped_support STATIC steps.c ${support})
+add_library(stepped_support STATIC steps.c forks.c ${support})
 target_link_libraries(stepped_support PUBLIC stepped_library PkgConfig::CMOCKA)
 target_link_options(stepped_support INTERFACE LINKER:--wrap=syscall)
 
 add_executable(stress_frozen_test frozen_test.c freezer.c)
-foreach(program stress_frozen_test)
-  target_link_libraries(${program} PRIVATE stepped_support)
+add_executable(stress_frozen_forkjoin_test frozen_forkjoin_test.c freezer.c)
+add_executable(stress_scale_test scale_test.c census.c)
+target_link_options(stress_scale_test PRIVATE LINKER:--wrap=sched_getaffinity
+                    LINKER:--wrap=pthread_attr_setaffinity_np)
+foreach(test stress_frozen_test stress_frozen_forkjoin_test stress_scale_test)
+  target_link_libraries(${test} PRIVATE stepped_support)
+  add_test(NAME ${test} COMMAND ${test})
 endforeach()
-add_test(NAME stress_frozen_test COMMAND stress_frozen_test)
+
+add_executable(stress_seeded seeded.c round.c actions.c ledger.c fill.c jitter.c)
+target_link_libraries(stress_seeded PRIVATE stepped_support)
+add_test(NAME stress_seeded_test COMMAND stress_seeded --seed 1 --time 5s)

@@ -1,5 +1,6 @@
 #include "tests/stress/freezer.h"
 
+#include "core/base/spin.h"
 #include "tests/stress/steps.h"
 #include "tests/support/executor_kit.h"
 
@@ -120,4 +121,14 @@ void await_progress(long (*progress)(void *), void *arg, long goal) {
 void thaw(void) {
     if (advance(FROZEN, THAWED))
         EVENTUALLY(phase == IDLE);
+}
+
+void at_each_step(bool (*trial)(long nth, int size), int size) {
+    long longest_stride = kit_rounds(100) == 100 ? 1 : 16;
+    long nth = 1;
+    fx__spin_limit = 0;
+    while (trial(nth, size))
+        nth += 1 + random() % longest_stride;
+    print_message("%ld steps\n", nth - 1);
+    assert_true(nth > 10);
 }

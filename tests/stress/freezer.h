@@ -27,4 +27,8 @@ void await_progress(long (*progress)(void *), void *arg, long goal);
 
 void thaw(void);
 
+/* With spinning off, runs trial(1, size), trial(2, size), ... until one finds that there is no such
+ * step. Slow builds leave out steps at random. */
+void at_each_step(bool (*trial)(long nth, int size), int size);
+
 #endif

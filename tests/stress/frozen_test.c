@@ -109,18 +109,6 @@ static void tear_down(void) {
     CHECK(rig.completed == rig.offered);
 }
 
-/* Runs trial(1), trial(2), ... until one finds that there is no such step. Slow builds leave out
- * steps at random. */
-static void at_each_step(bool (*trial)(long nth, int capacity), int capacity) {
-    long most_left_out = kit_rounds(20) == 20 ? 1 : 16;
-    long nth = 1;
-    fx__spin_limit = 0;
-    while (trial(nth, capacity))
-        nth += 1 + random() % most_left_out;
-    print_message("%ld steps\n", nth - 1);
-    assert_true(nth > 20);
-}
-
 /* ---- Producers */
 
 static int offer_as_victim(void *nth) {

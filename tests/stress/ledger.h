@@ -1,0 +1,54 @@
+/* A record of every task that a round offers, and the audit of their fates. */
+#ifndef TESTS_STRESS_LEDGER_H
+#define TESTS_STRESS_LEDGER_H
+
+#include "tests/support/executor_kit.h"
+
+typedef enum {
+    AT_ONCE,
+    DELAYED,
+    PERIODIC,
+    NEVER_DUE
+} timing;
+
+typedef struct {
+    /* Plain, and written before the offer. */
+    uint64_t seed;
+    timing timing;
+    int depth, error;
+    bool has_cleanup, has_handle;
+
+    /* Plain, and written by the body. */
+    int runs;
+
+    /* Plain, and written by whoever has the handle. */
+    fx_future *future;
+    bool accepted, may_be_cancelled, failure_read;
+
+    atomic_int cleanups, shown, reports;
+    atomic_bool gone;
+} entry;
+
+/* NULL when the ledger is full. */
+entry *ledger_open(void);
+
+/* What ledger_close() needs to know of the time before the offer. */
+long ledger_offering(void);
+
+/* Records what the offer returned, and checks it against the bound. */
+void ledger_close(entry *e, int result, long before);
+
+/* The body's first act. */
+void ledger_run(entry *e);
+
+void ledger_cleanup(void *entry);
+void ledger_report(const fx_failure *failure, void *unused);
+void ledger_unstarted(const fx_task *task, void *unused);
+
+/* Accepted timers whose cleanup has not run. */
+long ledger_live_timers(void);
+
+/* After destroy; `stats` are from after termination, less any tasks that had no entry. */
+void ledger_audit(const fx_executor_stats *stats);
+
+#endif

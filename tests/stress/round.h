@@ -1,0 +1,57 @@
+/* One round of the seeded stress test. Each has a process to itself. */
+#ifndef TESTS_STRESS_ROUND_H
+#define TESTS_STRESS_ROUND_H
+
+#include "tests/stress/dice.h"
+#include "tests/support/executor_kit.h"
+
+typedef enum {
+    EXECUTE,
+    SUBMIT,
+    BURST,
+    SCHEDULE,
+    RESIZE,
+    FORK,
+    WATCH,
+    ACTIONS
+} action;
+
+typedef enum {
+    AT_REST, /* after the bound has been measured */
+    SHUTDOWN,
+    SHUTDOWN_NOW
+} ending;
+
+/* What the seed chose. It does not change once the round has begun. */
+typedef struct {
+    fx_executor *executor;
+    fx_forkjoin *forkjoin;
+    bool fibers, discards, delayed_after_shutdown, periodic_after_shutdown;
+    int most_threads;
+    int64_t capacity;
+    int weights[ACTIONS];
+    int cancel_odds, busy_odds;
+    ending ending;
+} round_plan;
+
+extern round_plan plan;
+
+void run_round(uint64_t seed);
+
+/* ---- actions.c */
+
+/* One random action, from outside the executor. */
+void act(dice *d);
+
+fx_rejection choose_policy(dice *d);
+int64_t choose_keep_alive(dice *d);
+
+/* Waits until no task or timer is left, and no handle. */
+void come_to_rest(dice *d);
+
+/* ---- fill.c */
+
+/* Checks that the resting executor takes exactly its capacity. Returns how many tasks that ran. */
+int fill_to_the_bound(void);
+
+#endif

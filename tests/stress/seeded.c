@@ -1,0 +1,94 @@
+/* Runs rounds of the stress test, and names the seed of each that fails. A seed fixes the settings
+ * and what each thread tries to do, but not the kernel's schedule. */
+#include "tests/stress/round.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    HANG_SECONDS = 100,
+    MOST_FAILURES = 5
+};
+
+static _Noreturn void usage(FILE *to, int status) {
+    fputs("usage: ./run soak [release | clang | asan | tsan] [OPTION...]\n"
+          "  --time N[s|m|h]  how long to go on (default 60s)\n"
+          "  --seed N         of the first round (default: from the clock)\n"
+          "  --repeat         give every round that seed\n",
+          to);
+    exit(status);
+}
+
+static double parse_seconds(const char *text) {
+    char *unit;
+    double number = strtod(text, &unit);
+    if (unit == text || !(number >= 0) || !strchr("smh", *unit) || strlen(unit) > 1) {
+        fprintf(stderr, "--time: '%s' is not a time such as 90s or 20m\n", text);
+        exit(2);
+    }
+    return number * (*unit == 'h' ? 3600 : *unit == 'm' ? 60 : 1);
+}
+
+static uint64_t parse_seed(const char *text) {
+    char *end;
+    uint64_t seed = strtoull(text, &end, 10);
+    if (end == text || *end) {
+        fprintf(stderr, "--seed: '%s' is not a whole number\n", text);
+        exit(2);
+    }
+    return seed;
+}
+
+static bool passes(uint64_t seed) {
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(HANG_SECONDS);
+        run_round(seed);
+        exit(0);
+    }
+    int status;
+    CHECK(child > 0 && waitpid(child, &status, 0) == child);
+    if (status != 0)
+        printf("FAILED%s; to try again: --seed %" PRIu64 " --repeat\n",
+               WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? " by hanging" : "", seed);
+    return status == 0;
+}
+
+int main(int argc, char **argv) {
+    static const struct option options[] = {{"time", required_argument, NULL, 't'},
+                                            {"seed", required_argument, NULL, 's'},
+                                            {"repeat", no_argument, NULL, 'r'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {NULL, 0, NULL, 0}};
+    double seconds = 60;
+    uint64_t first = (uint64_t)time(NULL) * 1000;
+    bool repeat = false;
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (option == 't')
+            seconds = parse_seconds(optarg);
+        else if (option == 's')
+            first = parse_seed(optarg);
+        else if (option == 'r')
+            repeat = true;
+        else
+            usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
+    }
+    if (optind < argc)
+        usage(stderr, 2);
+
+    uint64_t rounds = 0;
+    int failures = 0;
+    int64_t start = fx_now();
+    do {
+        failures += !passes(repeat ? first : first + rounds);
+        rounds++;
+    } while (failures < MOST_FAILURES && fx_now() - start < FX_SEC(seconds));
+    printf("%" PRIu64 " rounds from seed %" PRIu64 ", %d failed\n", rounds, first, failures);
+    return failures > 0;
+}
