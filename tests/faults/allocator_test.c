@@ -72,11 +72,49 @@ TEST(nor_does_a_task_that_is_freed_by_another_thread_than_made_it) {
     assert_no_allocation(blocking_pool(), execute_with_cleanup);
 }
 
+FX_TASK(long, fib, int, n) {
+    if (n < 2)
+        return n;
+    FX_FORK(left, fib, n - 1);
+    long right = FX_CALL(fib, n - 2);
+    return FX_JOIN(left) + right;
+}
+
+static void visit(size_t begin, size_t end, void *unused) {
+}
+
+static void fork_every_way(fx_forkjoin *pool) {
+    fx_group group;
+    assert_int_equal(FX_RUN(pool, fib, 20), 6765);
+    assert_int_equal(fx_parallel_join(pool, do_nothing, NULL, do_nothing, NULL), 0);
+    assert_int_equal(fx_parallel_for(pool, 0, 1000, 1, visit, NULL), 0);
+    assert_int_equal(fx_group_init(&group, pool), 0);
+    for (int i = 0; i < 16; i++)
+        assert_int_equal(fx_group_fork(&group, do_nothing, NULL), 0);
+    assert_int_equal(fx_group_join(&group), 0);
+}
+
+TEST(warm_forks_loops_and_groups_call_no_allocator_even_when_stolen) {
+    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
+    config.parallelism = 3;
+    fx_forkjoin *pool;
+    assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
+    long requests = requests_for(HEAP) + requests_for(MAPPING);
+    fx_forkjoin_stats stats = {0};
+    for (long i = kit_rounds(500); i > 0 || stats.steals < 20; i--) {
+        fork_every_way(pool);
+        assert_int_equal(fx_forkjoin_get_stats(pool, &stats), 0);
+    }
+    assert_int_equal(requests_for(HEAP) + requests_for(MAPPING), requests);
+    assert_int_equal(fx_forkjoin_destroy(pool), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(warm_execute_calls_no_allocator),
         cmocka_unit_test(warm_submit_calls_no_allocator),
         cmocka_unit_test(nor_does_a_task_that_is_freed_by_another_thread_than_made_it),
+        cmocka_unit_test(warm_forks_loops_and_groups_call_no_allocator_even_when_stolen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -93,6 +93,21 @@ TEST(one_surviving_worker_runs_everything) {
     }
 }
 
+TEST(pools_that_start_all_their_threads_unwind_if_the_third_fails) {
+    fx_fiber_config fibers = FX_FIBER_CONFIG_INIT;
+    fx_forkjoin_config forkjoin = FX_FORKJOIN_CONFIG_INIT;
+    fibers.carriers = 8;
+    forkjoin.parallelism = 9;
+    fx_executor *executor = NULL;
+    fx_forkjoin *pool = NULL;
+    inject_fault(THREAD, 3, ONCE);
+    assert_int_equal(fx_executor_create_fibers(&executor, &fibers), -EAGAIN);
+    inject_fault(THREAD, 3, ONCE);
+    assert_int_equal(fx_forkjoin_create(&pool, &forkjoin), -EAGAIN);
+    assert_true(!executor && !pool);
+    assert_int_equal(amount_held(THREAD), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(prestart_keeps_the_two_threads_before_a_third_that_fails),
@@ -100,6 +115,7 @@ int main(void) {
         cmocka_unit_test(during_growth_a_task_whose_thread_fails_goes_to_the_policy),
         cmocka_unit_test(a_pool_with_no_thread_refuses_with_the_cause_under_every_policy),
         cmocka_unit_test(one_surviving_worker_runs_everything),
+        cmocka_unit_test(pools_that_start_all_their_threads_unwind_if_the_third_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -220,7 +220,7 @@ public class Player {
             case "policy": policy = POLICIES[n]; break;
             case "shutdown": pool.shutdown(); break;
             case "end": end(); break;
-            case "pool", "no-batches": break;
+            case "pool", "long-tasks": break;
             default: throw new Error("no step is named " + word);
         }
         return "0";

@@ -36,10 +36,10 @@ def make_script(seed: int) -> list[str]:
     most = 1 if single else rng.randint(1, MOST_THREADS)
     script = [f"pool {rng.randint(0, most)} {most} {rng.choice(CAPACITIES)} "
               f"{rng.randrange(POLICIES)}"]
-    # Among several workers our batches let a task be overtaken, which one trace cannot express.
+    # Among several workers a batch of short tasks may be overtaken, so there the tasks are long.
     ranges = RANGES | {"max": 2} if single else RANGES
     if not single:
-        script.append("no-batches 0 0 0 0")
+        script.append("long-tasks 0 0 0 0")
     weights = [weight * rng.uniform(0.2, 2) for weight in WEIGHTS.values()]
     last = {"keep-alive": 0, "core-timeout": 0}  # a keep-alive is an hour (0) or a nanosecond (1)
     for word in rng.choices(list(WEIGHTS), weights, k=rng.randint(10, 60)):

@@ -24,6 +24,7 @@ static const fx_rejection policies[] = {FX_REJECT_ABORT, FX_REJECT_CALLER_RUNS, 
 static fx_executor *executor;
 static task tasks[MOST_TASKS];
 static int task_count;
+static int64_t task_time;
 static atomic_int threads, at_gates;
 static char unstarted[4 * MOST_TASKS];
 
@@ -34,7 +35,9 @@ static int body(void *arg) {
     } else {
         self->body = 'r';
         at_gates++;
+        int64_t start = fx_now();
         sem_await(&self->gate);
+        EVENTUALLY(fx_now() - start >= task_time);
         self->body = fx_interrupted() ? 'i' : 'd';
     }
     return self->fails;
@@ -86,6 +89,7 @@ static void make_pool(int core, int max, int capacity, int policy) {
     config.on_thread_exit = thread_exits;
     config.on_failure = ignore_failure;
     executor = make(config);
+    task_time = 0;
 }
 
 static void free_pool(void) {
@@ -149,7 +153,7 @@ static int perform(const char *word, const int *n) {
     if (strcmp(word, name) == 0)                                                                   \
     return action
     STEP("pool", (make_pool(n[0], n[1], n[2], n[3]), 0));
-    STEP("no-batches", (executor->queue.batch_limit = 1, 0));
+    STEP("long-tasks", (task_time = FX_US(50), 0));
     STEP("execute", hand_over(false, false));
     STEP("submit", hand_over(true, false));
     STEP("submit-failing", hand_over(true, true));
