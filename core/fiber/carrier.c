@@ -90,11 +90,33 @@ static bool run_round(fx_carrier *carrier) {
     return busy;
 }
 
+static bool poll_for_work(void *arg) {
+    fx_carrier *carrier = arg;
+    fx__poller_poll(&carrier->poller);
+    return carrier->ready_count || fx__wake_pending(&carrier->inbox) ||
+           fx__carrier_sees_job(carrier);
+}
+
+/* The run queue's spin is blind to descriptors, and would hold up their fibers. This replaces it.
+ */
+static bool spin_on_descriptors(fx_carrier *carrier, int64_t deadline) {
+    if (!carrier->poller.watching)
+        return false;
+    fx_runner *runner = &carrier->worker.runner;
+    runner->spin.pausing.skip = 1;
+    /* Only the run queue's search steals from a peer that has stalled. */
+    if (atomic_load(&fx__carrier_queue(carrier)->stocked) > runner->stocked &&
+        fx__runq_has_batches(fx__carrier_queue(carrier)))
+        return false;
+    return fx__spin_until(&carrier->polling, poll_for_work, carrier, deadline);
+}
+
 static void wait_for_work(fx_carrier *carrier, int64_t deadline) {
     fx_job job;
     if (carrier->rest.peer)
         fx__park(&carrier->poller.parker, earlier(deadline, carrier->rest.check_at));
-    else if (fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline))
+    else if (!spin_on_descriptors(carrier, deadline) &&
+             fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline))
         start(carrier, job);
 }
 

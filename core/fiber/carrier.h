@@ -47,6 +47,7 @@ struct fx_carrier {
     size_t sleepers;
     int *error_number; /* the thread's errno */
     fx_context home;   /* the thread's own stack */
+    fx_spin polling;   /* the luck of spinning on the descriptors */
     fx_job first_job;  /* of the fiber being started */
 
     uint64_t weigh_at; /* compare loads before `live` passes this */
@@ -92,6 +93,11 @@ bool fx__carrier_is_overdue(fx_carrier *carrier);
 static inline bool fx__carrier_has_news(fx_carrier *carrier) {
     return fx__wake_pending(&carrier->inbox) ||
            ((carrier->sleepers || carrier->poller.watching) && fx__carrier_is_overdue(carrier));
+}
+
+static inline bool fx__carrier_sees_job(fx_carrier *carrier) {
+    return fx__deque_size(&carrier->worker.runner.deque) > 0 ||
+           fx__inbox_ready(&fx__carrier_queue(carrier)->inbox, 0);
 }
 
 /* Takes a job, if there is one and the carrier has nothing more pressing to do. */

@@ -8,14 +8,9 @@
 
 /* ---- Passing the thread on */
 
-static bool has_waiting_job(fx_carrier *carrier) {
-    return fx__deque_size(&carrier->worker.runner.deque) > 0 ||
-           fx__inbox_ready(&fx__carrier_queue(carrier)->inbox, 0);
-}
-
 /* A round can follow another directly if the carrier would have nothing to do in between. */
 static bool begin_round_in_place(fx_carrier *carrier) {
-    if (!carrier->ready_count || fx__carrier_has_news(carrier) || has_waiting_job(carrier))
+    if (!carrier->ready_count || fx__carrier_has_news(carrier) || fx__carrier_sees_job(carrier))
         return false;
     carrier->turns = carrier->ready_count;
     return true;
