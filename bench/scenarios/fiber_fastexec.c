@@ -134,6 +134,8 @@ BENCH_CONTENDER("fiber-semaphore", "fastexec", share_permits)
 
 /* ---- Echo. Each end keeps its fiber from one trial to the next. */
 
+#define SCATTER 1000033 /* a prime above any number of connections */
+
 static _Atomic(uint64_t) echoed;
 
 static void receive(int fd, echo_message *message) {
@@ -170,11 +172,13 @@ static void echo_on_fibers(void) {
     steps = (uintptr_t)bench_param("trips");
     create();
     BENCH_REQUIRE(fx_semaphore_create(&permits, 0) == 0);
-    /* Not in pairs, which would put both ends on one carrier. */
     for (long i = 0; i < count; i++)
         BENCH_REQUIRE(fx_executor_execute(fibers, serve, &connections[i].server) == 0);
+    /* In an unrelated order, so that about half of the connections have both ends on one carrier.
+     */
     for (long i = 0; i < count; i++)
-        BENCH_REQUIRE(fx_executor_execute(fibers, call, &connections[i].client) == 0);
+        BENCH_REQUIRE(fx_executor_execute(fibers, call, &connections[i * SCATTER % count].client) ==
+                      0);
     while (bench_next()) {
         BENCH_REQUIRE(fx_latch_create(&latch, count) == 0);
         bench_start();
