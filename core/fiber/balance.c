@@ -8,7 +8,7 @@ enum {
     LEAST_MARGIN = 4,  /* fibers; below this a task is better off next to its parent */
     MARGIN_SHARE = 16, /* and one in this many, so that comparisons thin out as the count grows */
     CHECK_PERIOD = 100000, /* nanoseconds */
-    WAKE_PATIENCE = 2000000,
+    PATIENCE = 4000000,    /* outlasts a time slice, in case the peer has been preempted */
 };
 
 static uint64_t just_above(uint64_t live) {
@@ -35,11 +35,12 @@ static fx_carrier *lightest(fx_carrier *carrier) {
 }
 
 static void begin_rest(fx_carrier *carrier, fx_carrier *peer, uint64_t peer_live, fx_job job) {
-    /* A sleeping peer is sure to come. A busy one may be stuck in a long task. */
+    /* A sleeping peer is sure to come. A busy one may be stuck in a long task, so it is waited for
+     * only until that has once been in vain. */
     bool sleeps = atomic_load(&peer->poller.parker.state) == FX_PARKED;
     int64_t now = fx_now();
-    carrier->rest =
-        (fx_rest){peer, peer_live, now + CHECK_PERIOD, sleeps ? now + WAKE_PATIENCE : 0};
+    int64_t give_up_at = sleeps || !carrier->was_ignored ? now + PATIENCE : 0;
+    carrier->rest = (fx_rest){peer, peer_live, now + CHECK_PERIOD, give_up_at};
     fx__runq_put_back(fx__carrier_queue(carrier), &carrier->worker.runner, job);
     fx__unpark(&peer->poller.parker);
     if (!sleeps)
@@ -82,6 +83,7 @@ void fx__balance_check_rest(fx_carrier *carrier) {
     }
     if (!worked)
         carrier->weigh_at = well_above(fx__carrier_live(carrier));
+    carrier->was_ignored = !worked && untaken;
     rest->peer = NULL;
 }
 

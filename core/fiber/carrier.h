@@ -52,6 +52,7 @@ struct fx_carrier {
 
     uint64_t weigh_at; /* compare loads before `live` passes this */
     fx_rest rest;
+    bool was_ignored; /* the last rest ended with its job untaken */
 
     fx_stacks stacks;
     fx_deadline_queue timeouts;
