@@ -96,7 +96,7 @@ TEST(it_may_race_with_the_task_and_with_destroy) {
         assert_int_equal(fx_executor_await_termination(executor, KIT_PATIENCE), 0);
         fx_executor_destroy(executor);
     }
-    EVENTUALLY(cleanups == rounds * 200);
+    EVENTUALLY(atomic_load(&cleanups) == rounds * 200);
 }
 
 int main(void) {

@@ -79,7 +79,7 @@ TEST(a_failed_run_is_reported_and_the_series_goes_on) {
     fx_future *future;
     assert_int_equal(
         fx_executor_schedule_with_fixed_delay(executor, fail_with, &(int){5}, 0, 1000, &future), 0);
-    EVENTUALLY(log.count >= 3);
+    EVENTUALLY(atomic_load(&log.count) >= 3);
     assert_int_equal(fx_future_state(future), FX_FUTURE_PENDING);
     assert_int_equal(log.last_error, 5);
     fx_executor_shutdown(executor);

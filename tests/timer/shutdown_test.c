@@ -77,7 +77,7 @@ TEST(a_series_can_outlast_shutdown_but_not_shutdown_now_or_destroy) {
         fx_future *future = repeat(executor, count_up, &runs, FX_US(100));
         fx_executor_shutdown(executor);
         int before = runs;
-        EVENTUALLY(runs > before + 3);
+        EVENTUALLY(atomic_load(&runs) > before + 3);
         if (now) {
             fx_executor_shutdown_now(executor, NULL, NULL);
             assert_int_equal(fx_executor_await_termination(executor, KIT_PATIENCE), 0);
