@@ -13,14 +13,16 @@ typedef union {
 _Static_assert(sizeof(femode_t) <= sizeof(uint64_t), "a frame keeps the mode in one word");
 
 static inline uint64_t fx__fp_mode(void) {
+#ifdef __x86_64__
+    /* What fegetmode() gives, less MXCSR's exception flags, which would make equal modes differ. */
+    uint16_t x87;
+    __asm__ volatile("fnstcw %0" : "=m"(x87));
+    return x87 | (uint64_t)(__builtin_ia32_stmxcsr() & ~0x3fU) << 32;
+#else
     fx_fp_mode current = {0};
     fegetmode(&current.mode);
-#ifdef __x86_64__
-    /* MXCSR also holds the exception flags, which would make equal modes look different. */
-    current.mode.__mxcsr &= ~0x3fU;
-    current.word = current.mode.__control_word | (uint64_t)current.mode.__mxcsr << 32;
-#endif
     return current.word;
+#endif
 }
 
 /* Returns the mode it replaced. */

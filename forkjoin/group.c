@@ -1,4 +1,4 @@
-/* Groups. A child is a frame with no result, shared as soon as it is forked. Children do not keep
+/* Groups. A child is a frame with no result. Children do not keep
  * the cursor to themselves, so a child's own forks, into any group, go on top of the same seat and
  * are joined when it returns. Any other owner leases a seat for its group. */
 #include "core/base/error.h"
@@ -17,6 +17,7 @@ typedef struct {
 
 static void stop(fx_group *group, int error) {
     int none = 0;
+    __atomic_store_n(&group->outermost->has_stops, true, __ATOMIC_SEQ_CST);
     __atomic_compare_exchange_n(&group->error, &none, error, false, __ATOMIC_SEQ_CST,
                                 __ATOMIC_SEQ_CST);
 }
@@ -36,7 +37,8 @@ static void run_child(child job, fx_seat *seat, fx_frame *base) {
     }
     uint64_t own_mode = fx__switch_fp_mode(job.fp_mode);
     int error = job.fn(job.arg);
-    fx__switch_fp_mode(own_mode);
+    if (own_mode != job.fp_mode)
+        fx__switch_fp_mode(own_mode);
     if (error)
         stop(job.group, error);
     fx__place_leave(&place, self);
@@ -48,9 +50,9 @@ static child child_in(const void *data) {
     return job;
 }
 
-/* Joins every frame from `base` up. They are all children, and so all below the split. */
+/* Joins every frame from `base` up. They are all children. */
 static void drain(fx_seat *seat, fx_frame *base) {
-    for (fx_frame *top; (top = fx__seat_split(seat)) > base;)
+    for (fx_frame *top; (top = fx__seat_cursor(seat)) > base;)
         if (fx_frame_join_(top - 1))
             run_child(child_in(top[-1].data), seat, top - 1);
 }
@@ -64,16 +66,17 @@ static void run_stolen_child(fx_frame *cursor, void *data) {
 /* Returns the child's frame. If there is no room for one, it runs the child and returns NULL. */
 static fx_frame *add_child(fx_seat *seat, fx_frame *base, child job) {
     fx_frame *full = seat->frames + FX_FRAMES;
-    if (fx__seat_split(seat) == full)
+    fx_frame *frame = fx__seat_cursor(seat);
+    if (frame == full) {
         drain(seat, base);
-    fx_frame *frame = fx__seat_split(seat);
+        frame = base;
+    }
     if (frame == full) {
         run_child(job, seat, full);
         return NULL;
     }
     memcpy(frame->data, &job, sizeof job);
     fx_frame_fork_(frame, run_stolen_child);
-    fx__share_all(seat, frame + 1);
     return frame;
 }
 
@@ -100,6 +103,7 @@ int fx_group_init(fx_group *group, fx_forkjoin *pool) {
                         .pool = fx__forkjoin_for(pool, place),
                         .owner = self,
                         .place = place};
+    group->outermost = group->outer ? group->outer->outermost : group;
     return 0;
 }
 

@@ -59,7 +59,7 @@ static bool done_or_may_help(void *arg) {
 }
 
 static void sleep_in_join(fx_thief *thief) {
-    fx_seat *seat = thief->seat;
+    fx_seat *seat = fx__seat_of(thief->ancestor);
     if (fx__prospect(seat->pool, thief->ancestor) == FX_MAYBE_HIDDEN)
         fx__rescue(seat->pool);
     if (done_or_may_help(thief))
@@ -72,8 +72,7 @@ static void sleep_in_join(fx_thief *thief) {
     atomic_fetch_sub(&seat->pool->sleeping_joins, 1);
 }
 
-void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
-    fx__declare_empty(seat);
+static void help_until_done(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
     while (!is_done(frame)) {
         fx_thief thief = {.seat = seat, .ancestor = frame};
         if (!search(&thief, done_or_stole))
@@ -81,6 +80,16 @@ void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
         else if (thief.frame)
             run_stolen(&thief, cursor);
     }
+}
+
+void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
+    fx__declare_empty(seat);
+    /* A rescue can leave older frames in our deque. They would hide what we fork while helping from
+     * the joins that may run it, so we help from another seat. */
+    fx_seat *other = fx__deque_size(&seat->deque) > 0 ? fx__seat_lease(seat->pool) : NULL;
+    help_until_done(other ? other : seat, frame, other ? other->frames : cursor);
+    if (other)
+        fx__seat_release(other);
 }
 
 bool fx__forkjoin_has_work(void *arg) {
@@ -109,7 +118,7 @@ static void sleep_as_worker(fx_seat *seat) {
     if (fx__idle_searchers(&pool->idle) <= 1 && fx__prospect(pool, NULL) == FX_MAYBE_HIDDEN)
         fx__rescue(pool);
     fx__submissions_tidy(pool->submissions);
-    FX_PROBE(park, pool, seat->index);
+    FX_PROBE(park, pool->name, seat->index);
     if (fx__idle_sleep(&pool->idle, seat->index, FX_FOREVER))
         fx__count(&seat->parks);
 }

@@ -6,7 +6,7 @@
 #include "forkjoin/ticks.h"
 
 /* The shortest loops that gain from a worker that is spinning, and from one that must be woken. */
-#define WORTH_SHARING FX_TICKS(1300)
+#define WORTH_SHARING FX_TICKS(1100)
 #define WORTH_WAKING FX_TICKS(60000)
 
 enum {

@@ -7,17 +7,22 @@
 
 #include <fastexec/typed_task.h>
 
+/* Whether the seat's frames already inherit what a fork made now should. */
+static inline bool heritage_holds(const fx_place *place) {
+    fx_heritage current = fx__seat_heritage(place->seat);
+    return current.group == place->group && current.fp_mode == fx__fp_mode();
+}
+
 static void run_nested(const fx_place *place, fx_frame_fn run, void *data) {
     fx_seat *seat = place->seat;
     fx_frame *cursor = fx__seat_cursor(seat);
-    fx_heritage outer = fx__seat_heritage(seat);
-    fx_heritage inner = {outer.parent, place->group, fx__fp_mode()};
-    if (fx__likely(inner.group == outer.group && inner.fp_mode == outer.fp_mode)) {
+    if (fx__likely(heritage_holds(place))) {
         run(cursor, data);
         return;
     }
+    fx_heritage outer = fx__seat_heritage(seat);
     fx__share_all(seat, cursor);
-    fx__seat_set_heritage(seat, inner);
+    fx__seat_set_heritage(seat, (fx_heritage){outer.parent, place->group, fx__fp_mode()});
     run(cursor, data);
     fx__seat_set_heritage(seat, outer);
 }
@@ -46,7 +51,7 @@ void fx__place_run(fx_place *place, fx_frame_fn run, void *data) {
     place->seat = NULL;
 }
 
-void fx_frame_enter(fx_forkjoin *pool, fx_frame_fn run, void *data) {
+__attribute__((noinline)) void fx_frame_enter(fx_forkjoin *pool, fx_frame_fn run, void *data) {
     fx_waiter *self = fx__waiter();
     fx_place place;
     fx__place_enter(&place, self, fx__forkjoin_for(pool, self->forkjoin));
@@ -65,10 +70,15 @@ FX_TASK(int, both, fx_run_fn, left, void *, left_arg, fx_run_fn, right, void *, 
     return left_error ? left_error : right_error;
 }
 
-int fx_parallel_join(fx_forkjoin *pool, fx_run_fn left, void *left_arg, fx_run_fn right,
-                     void *right_arg) {
+__attribute__((flatten)) int fx_parallel_join(fx_forkjoin *pool, fx_run_fn left, void *left_arg,
+                                              fx_run_fn right, void *right_arg) {
     if (!left || !right)
         return fx__fail(-EINVAL, "%s is NULL", left ? "right" : "left");
+    /* In a recursion of joins, a new place would only repeat this one. */
+    const fx_place *place = fx__waiter()->forkjoin;
+    if (fx__likely(place && (!pool || pool == place->pool) && place->seat && !place->base &&
+                   heritage_holds(place)))
+        return fx_task_both_(left, left_arg, right, right_arg, fx__seat_cursor(place->seat));
     return FX_RUN(pool, both, left, left_arg, right, right_arg);
 }
 

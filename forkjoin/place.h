@@ -50,7 +50,9 @@ void fx__place_run(fx_place *place, fx_frame_fn run, void *data);
 
 /* Whether `group`, which may be NULL, or one around it has stopped. */
 static inline bool fx__group_stopped(const fx_group *group) {
-    /* Relaxed: pairs with the write in stop(), and only makes us give up sooner. */
+    /* Relaxed: both pair with the writes in stop(), and only make us give up sooner. */
+    if (fx__likely(!group || !__atomic_load_n(&group->outermost->has_stops, __ATOMIC_RELAXED)))
+        return false;
     for (; group; group = group->outer)
         if (__atomic_load_n(&group->error, __ATOMIC_RELAXED))
             return true;

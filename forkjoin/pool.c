@@ -6,8 +6,10 @@
 #include "core/base/thread.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/place.h"
+#include "forkjoin/vacancy.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 /* Callers beyond these run serially, which bounds both memory and a thief's search. */
 enum {
@@ -72,9 +74,8 @@ void fx__forkjoin_stop(fx_forkjoin *pool) {
 
 static void *worker_main(void *arg) {
     fx_seat *seat = arg;
-    fx_future_owner *owner = &seat->pool->submissions->owner;
-    fx__worker_enter(seat->pool->placement, owner->name, seat->index);
-    fx__waiter()->owner = owner;
+    fx__worker_enter(seat->pool->placement, seat->pool->name, seat->index);
+    fx__waiter()->owner = &seat->pool->submissions->owner;
     fx__forkjoin_work(seat->pool, seat->index);
     return NULL;
 }
@@ -135,14 +136,18 @@ int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
     if (!made)
         return -ENOMEM;
     made->submissions = fx__submissions_create(made, &settings);
-    error = made->submissions ? place_workers(made, settings.pinning) : -ENOMEM;
+    made->name = made->submissions ? made->submissions->owner.name : NULL;
+    error = made->name ? place_workers(made, settings.pinning) : -ENOMEM;
     if (!error)
         error = start_workers(made, settings.stack_size);
-    if (error)
+    if (error) {
         end_pool(made);
-    else
-        *pool = made;
-    return error;
+        return error;
+    }
+    if (settings.pinning && strcasecmp(settings.pinning, FX_PIN_AUTO) == 0)
+        fx__vacancy_init(made);
+    *pool = made;
+    return 0;
 }
 
 int fx_forkjoin_destroy(fx_forkjoin *pool) {

@@ -14,6 +14,7 @@ typedef struct {
     fx_seat *seat;
     fx_parker parker;
     pthread_t thread;
+    int cpu; /* see vacancy.h */
 } fx_forkjoin_worker;
 
 struct fx_forkjoin {
@@ -22,11 +23,13 @@ struct fx_forkjoin {
     unsigned most_seats; /* 0 in the pool that stands in when no other can be made */
     _Atomic(unsigned) seat_count;
     _Atomic(fx_seat *) *seats;
-    fx_forkjoin_worker *workers; /* by seat, so the first is unused */
+    fx_forkjoin_worker *workers; /* by seat; the first stands for the caller */
+    const char *name;
     fx_placement *placement;
     fx_forkjoin *lender;         /* in a team, the pool whose workers it borrows */
     fx_submissions *submissions; /* NULL in a team */
     unsigned threads_started;
+    bool follows_caller;
     _Atomic(bool) stopping;
 
     fx_idle idle;
@@ -36,6 +39,7 @@ struct fx_forkjoin {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) rescue_tickets;
     _Atomic(uint64_t) last_rescue; /* in ticks */
     _Atomic(uint64_t) membarriers;
+    int64_t next_move; /* the earliest time to move a worker */
     _Atomic(fx_forkjoin *) spare_team;
     fx_lock retired_lock;
     fx_forkjoin_stats retired; /* what finished teams did */

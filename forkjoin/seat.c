@@ -1,7 +1,7 @@
 #include "forkjoin/seat.h"
 
 #include "core/base/memory.h"
-#include "forkjoin/pool.h"
+#include "forkjoin/vacancy.h"
 
 #include <stdlib.h>
 
@@ -48,6 +48,7 @@ fx_seat *fx__seat_create(fx_forkjoin *pool, unsigned index) {
         fx__seat_destroy(seat);
         return NULL;
     }
+    seat->last_cursor = seat->frames;
     seat->pool = pool;
     seat->index = index;
     seat->gate.first_frame = (uintptr_t)seat->frames;
@@ -85,8 +86,10 @@ static bool add_seat(fx_forkjoin *pool, unsigned index) {
 fx_seat *fx__seat_lease(fx_forkjoin *pool) {
     if (fx__unlikely(fx__forkjoin_is_serial(pool)))
         return NULL;
-    if (try_lease(fx__forkjoin_seat(pool, 0)))
+    if (try_lease(fx__forkjoin_seat(pool, 0))) {
+        fx__make_room_for_caller(pool);
         return fx__forkjoin_seat(pool, 0);
+    }
     for (unsigned index = pool->parallelism; index < pool->most_seats; index++) {
         if (index == atomic_load(&pool->seat_count) && !add_seat(pool, index))
             return NULL;
@@ -99,16 +102,4 @@ fx_seat *fx__seat_lease(fx_forkjoin *pool) {
 void fx__seat_release(fx_seat *seat) {
     /* Release: hands the seat to the exchange in try_lease(). */
     atomic_store_explicit(&seat->leased, false, memory_order_release);
-}
-
-fx_frame *fx__seat_cursor(fx_seat *seat) {
-    fx_frame *split = fx__seat_split(seat), *cursor = seat->frames + seat->last_cursor;
-    if (cursor < split)
-        cursor = split;
-    while (cursor > split && cursor[-1].run == FX_FRAME_FREE_)
-        cursor--;
-    while (cursor < seat->frames + FX_FRAMES && cursor->run != FX_FRAME_FREE_)
-        cursor++;
-    seat->last_cursor = (unsigned)(cursor - seat->frames);
-    return cursor;
 }

@@ -48,7 +48,7 @@ typedef struct fx_seat {
     _Atomic(uint64_t) fp_mode;
 
     alignas(FX_CACHE_LINE) _Atomic(bool) leased;
-    unsigned last_cursor; /* where fx__seat_cursor() starts looking */
+    fx_frame *last_cursor; /* where fx__seat_cursor() starts looking */
     fx_counter shared, steal_attempts, steals, rescues, parks, wakeups;
 } fx_seat;
 
@@ -69,15 +69,20 @@ void fx__spare_frames_init(fx_frame *spares);
 /* Readies the frontier frame and a few after it. */
 void fx__seat_extend(fx_frame *frontier);
 
-/* Owner. Finds the cursor, which typed tasks keep to themselves. */
-fx_frame *fx__seat_cursor(fx_seat *seat);
-
 static inline fx_seat *fx__seat_of(const fx_frame *frame) {
     return (fx_seat *)frame->gate;
 }
 
-static inline fx_frame *fx__seat_split(fx_seat *seat) {
-    return &seat->frames[fx__gate_split(&seat->gate, atomic_load(&seat->gate.word))];
+/* Owner. Finds the cursor, which typed tasks keep to themselves. Frames below the split are in use
+ * even if they look free, since their joins may be waiting. */
+static inline fx_frame *fx__seat_cursor(fx_seat *seat) {
+    fx_frame *split = &seat->frames[fx__gate_split(&seat->gate, atomic_load(&seat->gate.word))];
+    fx_frame *cursor = seat->last_cursor > split ? seat->last_cursor : split;
+    while (cursor > split && cursor[-1].run == FX_FRAME_FREE_)
+        cursor--;
+    while (cursor->run != FX_FRAME_FREE_ && cursor < seat->frames + FX_FRAMES)
+        cursor++;
+    return seat->last_cursor = cursor;
 }
 
 /* Relaxed, here and below: a rescuer reads these after its acquire load of a frame's `run`, which

@@ -37,7 +37,7 @@ typedef struct {
 static void adapt(walk *self, size_t count, uint64_t ticks) {
     if (ticks > UINT64_C(2) * self->chunk_ticks)
         self->grain = count / (ticks / self->chunk_ticks) + 1;
-    else if (ticks < self->chunk_ticks / 2 && count > self->grain / 4) {
+    else if (ticks < self->chunk_ticks / 2 && count > self->grain / 8) {
         size_t growth = ticks < self->chunk_ticks / GROWTH ? GROWTH : 2;
         bool fits = self->grain < self->most_grain / growth;
         self->grain = fits ? self->grain * growth : self->most_grain;
@@ -65,29 +65,36 @@ static size_t first_part(const walk *job, size_t count, uint32_t threads) {
 
 static void run_walk(fx_frame *cursor, void *data);
 
+/* A thread's last chunks are shorter, so that all threads end together. */
+static size_t longest_chunk(const walk *job, uint32_t threads) {
+    return threads > 0 && job->chunk_ticks >= 2 * SHORTEST_CHUNK ? job->grain / 4 + 1 : job->grain;
+}
+
+/* `threads` is the number whose last work this range is, if all goes evenly. */
 static void walk_range(walker *self, fx_frame *cursor, size_t begin, size_t end, uint32_t threads) {
     walk *job = self->walk;
-    for (;; threads /= 2) {
+    for (;;) {
         if (fx__unlikely(fx__group_stopped(job->group))) {
             job->outcome.cancelled = true;
             return;
         }
-        if (end - begin <= job->grain) {
+        if (end - begin <= longest_chunk(job, threads)) {
             run_chunk(self, begin, end);
             return;
         }
         size_t middle = begin + first_part(job, end - begin, threads);
+        uint32_t later = threads > 1 ? threads / 2 : threads;
         walk rest = {.range = {job->range.body, job->range.arg, middle, end},
                      .grain = job->grain,
                      .most_grain = job->most_grain,
                      .chunk_ticks = job->chunk_ticks,
-                     .threads = threads / 2,
+                     .threads = later ? later : 1,
                      .group = job->group};
         __builtin_memcpy(cursor->data, &rest, sizeof rest);
         fx_frame *frame = fx_frame_fork_(cursor, run_walk);
         if (threads > 1 && self->seat)
             fx__share_all(self->seat, frame + 1);
-        walk_range(self, frame + 1, begin, middle, threads - threads / 2);
+        walk_range(self, frame + 1, begin, middle, threads - later);
         if (!fx_frame_join_(frame)) {
             fx_range_outcome stolen;
             __builtin_memcpy(&stolen, frame->data, sizeof stolen);
@@ -97,6 +104,7 @@ static void walk_range(walker *self, fx_frame *cursor, size_t begin, size_t end,
             return;
         }
         begin = middle;
+        threads = later;
     }
 }
 

@@ -47,7 +47,8 @@ static bool take_shared(fx_thief *thief, fx_seat *victim) {
     int64_t index;
     if (!peek_shared(victim, thief->ancestor, &job, &index))
         return false;
-    fx__prefetch_write(job.data);
+    /* Fetch the arguments while the commit waits for its own cache line. */
+    __builtin_prefetch(job.data);
     __builtin_prefetch((char *)job.data + 64);
     if (!fx__deque_commit(&victim->deque, index))
         return false;
@@ -118,7 +119,7 @@ bool fx__steal(fx_thief *thief) {
     thief->saw_open = thief->saw_unanswered = false;
     if (sweep(thief)) {
         fx__count(&thief->seat->steals);
-        FX_PROBE(steal, thief->seat->pool, thief->seat->index);
+        FX_PROBE(steal, thief->seat->pool->name, fx__seat_of(thief->frame)->index);
         return true;
     }
     uint64_t now = fx__ticks();

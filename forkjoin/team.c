@@ -15,6 +15,7 @@ static fx_forkjoin *take_team(fx_forkjoin *lender, unsigned threads) {
     }
     if (team) {
         team->lender = lender;
+        team->name = lender->name;
         team->placement = lender->placement;
         atomic_store(&team->stopping, false);
     }

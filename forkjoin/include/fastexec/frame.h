@@ -37,14 +37,15 @@ typedef void (*fx_frame_fn)(fx_frame *cursor, void *data);
 FX_API void fx_frame_enter(fx_forkjoin *pool, fx_frame_fn run, void *data);
 
 /* What the functions below do when the gate stops them. */
-FX_API __attribute__((cold)) fx_frame *fx_frame_fork_gated(fx_frame *frame);
-FX_API __attribute__((cold)) bool fx_frame_join_gated(fx_frame *frame, fx_frame *cursor);
-FX_API __attribute__((cold)) void fx_frame_hole_gated(fx_frame *frame, fx_frame *cursor);
+FX_API __attribute__((returns_nonnull)) fx_frame *fx_frame_fork_gated(fx_frame *frame);
+FX_API bool fx_frame_join_gated(fx_frame *frame, fx_frame *cursor);
+FX_API void fx_frame_hole_gated(fx_frame *frame, fx_frame *cursor);
 
 /* Prints that `task` did `what`, and aborts. */
-FX_API __attribute__((cold, noreturn)) void fx_frame_misuse(const char *task, const char *what);
+FX_API __attribute__((noreturn)) void fx_frame_misuse(const char *task, const char *what);
 
 /* Sets the frame's `run`, and tells whether other threads may have an interest in that. */
+#define FX_FRAME_SET_(frame, run) __builtin_expect(fx_frame_set_(frame, run), 0)
 FX_INLINE_ bool fx_frame_set_(fx_frame *frame, uintptr_t run) {
     const uint64_t *gate = frame->gate;
     /* Release: hands the arguments to a rescuer's acquire load of `run`. */
@@ -52,18 +53,18 @@ FX_INLINE_ bool fx_frame_set_(fx_frame *frame, uintptr_t run) {
     /* Pairs with the membarrier that a rescuer makes after writing the gate: either it sees our
      * store or the relaxed load below sees its write. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return __builtin_expect((uintptr_t)frame < __atomic_load_n(gate, __ATOMIC_RELAXED), 0);
+    return (uintptr_t)frame < __atomic_load_n(gate, __ATOMIC_RELAXED);
 }
 
 /* Forks the frame at the cursor, whose arguments are written. Returns the frame to join; the cursor
  * is the one after it. When the array is full, that is a spare frame which nobody steals. */
 FX_INLINE_ fx_frame *fx_frame_fork_(fx_frame *cursor, fx_frame_fn run) {
-    return fx_frame_set_(cursor, (uintptr_t)run) ? fx_frame_fork_gated(cursor) : cursor;
+    return FX_FRAME_SET_(cursor, (uintptr_t)run) ? fx_frame_fork_gated(cursor) : cursor;
 }
 
 /* Joins the youngest frame. True: nobody ran it, so the caller must. False: its result is ready. */
 FX_INLINE_ bool fx_frame_join_(fx_frame *frame) {
-    return !fx_frame_set_(frame, FX_FRAME_FREE_) || fx_frame_join_gated(frame, frame + 1);
+    return !FX_FRAME_SET_(frame, FX_FRAME_FREE_) || fx_frame_join_gated(frame, frame + 1);
 }
 
 /* What one invocation of a task has forked. It lives in registers or folds away. */
@@ -83,7 +84,7 @@ FX_INLINE_ fx_frame *fx_forks_add_(fx_forks_ *forks, fx_frame_fn run) {
 FX_INLINE_ void fx_forks_drop_holes_(fx_forks_ *forks) {
     while (forks->cursor > forks->base && forks->cursor[-1].run == FX_FRAME_HOLE_) {
         forks->cursor--;
-        if (fx_frame_set_(forks->cursor, FX_FRAME_FREE_))
+        if (FX_FRAME_SET_(forks->cursor, FX_FRAME_FREE_))
             fx_frame_hole_gated(forks->cursor, forks->cursor);
     }
 }
@@ -98,9 +99,9 @@ FX_INLINE_ bool fx_forks_join_(fx_forks_ *forks, fx_frame *frame, const char *ta
         ours = fx_frame_join_(frame);
         forks->cursor = frame;
     } else {
-        ours = !fx_frame_set_(frame, FX_FRAME_FREE_) || fx_frame_join_gated(frame, forks->cursor);
+        ours = !FX_FRAME_SET_(frame, FX_FRAME_FREE_) || fx_frame_join_gated(frame, forks->cursor);
         /* Only now, or a rescuer that stepped over the hole would seem to have taken the fork. */
-        if (fx_frame_set_(frame, FX_FRAME_HOLE_))
+        if (FX_FRAME_SET_(frame, FX_FRAME_HOLE_))
             fx_frame_hole_gated(frame, forks->cursor);
         forks->has_holes = true;
     }

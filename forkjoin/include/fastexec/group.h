@@ -13,7 +13,8 @@ FX_BEGIN_DECLS
 typedef struct fx_group {
     /** @cond */
     int error;
-    struct fx_group *outer;
+    bool has_stops; /* in the outermost: it, or some group inside it, has stopped */
+    struct fx_group *outer, *outermost;
     fx_forkjoin *pool;
     const void *owner, *place;
     struct fx_seat *seat;
