@@ -1,0 +1,21 @@
+//! Rayon in the workload `fib`.
+
+use driver::{param, trials};
+
+fn fib(n: u64) -> u64 {
+    if n < 2 {
+        return n;
+    }
+    let (left, right) = rayon::join(|| fib(n - 1), || fib(n - 2));
+    left + right
+}
+
+fn run_fib() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(param("workers")).build().unwrap();
+    let n = param("depth") as u64;
+    trials(|trial| trial.time(1, || pool.install(|| fib(n))));
+}
+
+fn main() {
+    driver::serve(&[("fib", "rayon", run_fib)]);
+}
