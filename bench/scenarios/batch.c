@@ -1,0 +1,203 @@
+/* Batches and chains of empty tasks. */
+#include "bench/baseline/mutex_pool.h"
+#include "bench/scenario.h"
+#include "bench/workloads/pool.h"
+
+#include <fastexec/fastexec.h>
+#include <stdlib.h>
+
+static fx_executor *create_executor(size_t capacity) {
+    fx_executor *executor;
+    fx_executor_config config = fx_preset_fixed((int)bench_param("workers"), (int64_t)capacity);
+    BENCH_REQUIRE(fx_executor_create(&executor, &config) == 0);
+    return executor;
+}
+
+static void *as_pointer(size_t number) {
+    return (void *)number; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* ---- Invoke-all. Task i gives i, and the caller adds the results up. */
+
+static struct {
+    size_t size;
+    fx_executor *executor;
+    fx_task *tasks;
+    fx_future **futures;
+    mutex_pool *pool;
+    mutex_future *slots;
+    void **args, **results;
+} batch;
+
+static void run_batches(uint64_t (*invoke)(void)) {
+    long batches = (bench_param("n") + (long)batch.size - 1) / (long)batch.size;
+    while (bench_next()) {
+        uint64_t sum = 0;
+        bench_start();
+        for (long i = 0; i < batches; i++)
+            sum += invoke();
+        bench_stop(batches * (long)batch.size);
+        bench_result(sum);
+    }
+}
+
+static uint64_t invoke_fastexec(void) {
+    BENCH_REQUIRE(fx_executor_invoke_all(batch.executor, batch.tasks, batch.size, FX_FOREVER,
+                                         batch.futures) == 0);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < batch.size; i++) {
+        void *result;
+        BENCH_REQUIRE(fx_future_get(batch.futures[i], 0, &result) == 0);
+        fx_future_release(batch.futures[i]);
+        sum += (uintptr_t)result;
+    }
+    return sum;
+}
+
+static void batches_fastexec(void) {
+    batch.size = (size_t)bench_param("size");
+    batch.executor = create_executor(batch.size);
+    batch.tasks = bench_alloc(batch.size, sizeof(fx_task));
+    batch.futures = bench_alloc(batch.size, sizeof(fx_future *));
+    for (size_t i = 0; i < batch.size; i++)
+        batch.tasks[i] = (fx_task){.call = bench_echo, .arg = as_pointer(i)};
+    run_batches(invoke_fastexec);
+    fx_executor_destroy(batch.executor);
+}
+BENCH_CONTENDER("invoke-all", "fastexec", batches_fastexec)
+
+static uint64_t invoke_with_futures(void) {
+    for (size_t i = 0; i < batch.size; i++)
+        mutex_pool_submit(batch.pool, bench_echo, batch.args[i], &batch.slots[i]);
+    uint64_t sum = 0;
+    /* Waiting for the last one first saves waking for each. */
+    for (size_t i = batch.size; i-- > 0;) {
+        void *result;
+        BENCH_REQUIRE(mutex_future_get(&batch.slots[i], &result) == 0);
+        sum += (uintptr_t)result;
+    }
+    return sum;
+}
+
+static uint64_t invoke_in_bulk(void) {
+    BENCH_REQUIRE(
+        mutex_pool_invoke_all(batch.pool, bench_echo, batch.args, batch.results, batch.size) == 0);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < batch.size; i++)
+        sum += (uintptr_t)batch.results[i];
+    return sum;
+}
+
+static void batches_on_mutex(uint64_t (*invoke)(void)) {
+    batch.size = (size_t)bench_param("size");
+    batch.pool = mutex_pool_create((size_t)bench_param("workers"), batch.size);
+    batch.slots = bench_alloc(batch.size, sizeof(mutex_future));
+    batch.args = bench_alloc(batch.size, sizeof(void *));
+    batch.results = bench_alloc(batch.size, sizeof(void *));
+    for (size_t i = 0; i < batch.size; i++)
+        batch.args[i] = as_pointer(i);
+    run_batches(invoke);
+    mutex_pool_destroy(batch.pool);
+}
+
+/* One function and one error for the whole batch, with no futures. */
+static void batches_mutex(void) {
+    batches_on_mutex(invoke_in_bulk);
+}
+BENCH_CONTENDER("invoke-all", "mutex", batches_mutex)
+
+static void batches_mutex_futures(void) {
+    batches_on_mutex(invoke_with_futures);
+}
+BENCH_CONTENDER("invoke-all", "mutex-futures", batches_mutex_futures)
+
+#define INVOKE_ALL(NAME, COUNT, PARAMS)                                                            \
+    BENCH_SCENARIO(.name = (NAME), .summary = "Invoke-all of " COUNT " empty tasks",               \
+                   .workload = "invoke-all", .params = (PARAMS),                                   \
+                   .targets = {{.against = "mutex", .ratio = 4},                                   \
+                               {.against = "mutex-futures", .ratio = 4}})
+
+INVOKE_ALL("invoke/10", "10", "size=10 n=20000")
+INVOKE_ALL("invoke/100k", "100,000", "size=100000 n=200000")
+
+/* ---- A chain of inline steps on a promise */
+
+static int add_one(void *arg, void *input, void **result) {
+    (void)arg;
+    *result = as_pointer((uintptr_t)input + 1);
+    return 0;
+}
+
+static uint64_t run_chain(long length) {
+    fx_promise *promise;
+    fx_future *end;
+    BENCH_REQUIRE(fx_promise_create(&promise, &end) == 0);
+    for (long i = 0; i < length; i++) {
+        fx_future *source = end;
+        BENCH_REQUIRE(fx_future_then(source, add_one, NULL, &end) == 0);
+        fx_future_release(source);
+    }
+    fx_promise_complete(promise, NULL);
+    fx_promise_release(promise);
+    void *result;
+    BENCH_REQUIRE(fx_future_get(end, 0, &result) == 0);
+    fx_future_release(end);
+    return (uintptr_t)result;
+}
+
+static void chains_fastexec(void) {
+    long length = bench_param("length");
+    long chains = (bench_param("n") + length - 1) / length;
+    while (bench_next()) {
+        uint64_t sum = 0;
+        bench_start();
+        for (long i = 0; i < chains; i++)
+            sum += run_chain(length);
+        bench_stop(chains * length);
+        bench_result(sum);
+    }
+}
+BENCH_CONTENDER("chain", "fastexec", chains_fastexec)
+
+BENCH_SCENARIO(.name = "then/5", .summary = "Build and complete chains of 5 inline steps",
+               .workload = "chain", .params = "length=5 n=200000")
+BENCH_SCENARIO(.name = "then/100k", .summary = "Build and complete a chain of 100,000 inline steps",
+               .workload = "chain", .params = "length=100000 n=200000")
+
+/* ---- A hedged request */
+
+/* Like a blocking client library, it does not notice an interrupt. */
+static int ask_replica(void *milliseconds, void **result) {
+    bench_sleep_until(bench_now() + FX_MS(*(int *)milliseconds));
+    *result = milliseconds;
+    return 0;
+}
+
+static void hedge_fastexec(void) {
+    static const int milliseconds[] = {2000, 80, 5};
+    fx_executor *executor;
+    fx_executor_config config = fx_preset_cached(1024);
+    BENCH_REQUIRE(fx_executor_create(&executor, &config) == 0);
+    while (bench_next()) {
+        fx_task tasks[3];
+        for (int i = 0; i < 3; i++) {
+            tasks[i] =
+                (fx_task){.call = ask_replica, .arg = bench_alloc(1, sizeof(int)), .cleanup = free};
+            *(int *)tasks[i].arg = milliseconds[i];
+        }
+        fx_future *winner;
+        void *result;
+        bench_start();
+        BENCH_REQUIRE(fx_executor_invoke_any(executor, tasks, 3, FX_FOREVER, &winner) == 0);
+        bench_stop(1);
+        BENCH_REQUIRE(fx_future_get(winner, 0, &result) == 0);
+        bench_result((uint64_t) * (int *)result);
+        fx_future_release(winner);
+    }
+    fx_executor_shutdown(executor); /* a destroy would wait for the slowest replica */
+}
+BENCH_CONTENDER("hedge", "fastexec", hedge_fastexec)
+
+BENCH_SCENARIO(.name = "invoke/hedged", .workload = "hedge", .params = "",
+               .summary = "Invoke-any of replicas that take 2,000, 80 and 5 ms",
+               .targets = {{.absolute = true, .limit = 5.5e6}})
