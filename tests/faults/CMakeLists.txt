@@ -1,7 +1,7 @@
 # The linker sends the static library's requests for resources through inject.c.
 set(wrapped malloc calloc realloc aligned_alloc strdup strndup free mmap munmap mprotect
     pthread_create pthread_join pthread_atfork pthread_attr_setaffinity_np
-    pthread_attr_setsigmask_np fopen eventfd epoll_create1 timerfd_create)
+    pthread_attr_setsigmask_np fopen eventfd epoll_create1 timerfd_create epoll_ctl)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 
 add_library(fault_injector OBJECT inject.c)
@@ -10,7 +10,8 @@ target_link_options(fault_injector INTERFACE ${wrapped})
 
 add_executable(faults_allocator_test allocator_test.c)
 add_executable(faults_threads_test threads_test.c)
-add_executable(faults_sweep_test sweep_test.c scenarios.c)
+add_executable(faults_sweep_test sweep_test.c pool_scenarios.c service_scenarios.c
+               forkjoin_scenarios.c)
 foreach(test faults_allocator_test faults_threads_test faults_sweep_test)
   target_link_libraries(${test} PRIVATE fault_injector)
   add_test(NAME ${test} COMMAND ${test})

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 
 static struct {
@@ -191,6 +192,11 @@ WRAP(int, eventfd, (unsigned count, int flags)) {
 
 WRAP(int, epoll_create1, (int flags)) {
     return refuse(DESCRIPTOR) ? -1 : __real_epoll_create1(flags);
+}
+
+WRAP(int, epoll_ctl, (int epoll, int operation, int fd, struct epoll_event *event)) {
+    bool refused = operation == EPOLL_CTL_ADD && refuse(HEAP); /* the kernel's */
+    return refused ? -1 : __real_epoll_ctl(epoll, operation, fd, event);
 }
 
 WRAP(int, timerfd_create, (int clock, int flags)) {

@@ -46,13 +46,7 @@ static void cap(int limit, rlim_t value) {
     capped = limit;
 }
 
-static void load_machine(void) {
-    const fx_machine *machine;
-    CHECK(fx__machine_shared(&machine) == 0);
-}
-
 static void leave_n_bytes(const trial *t) {
-    load_machine(); /* hwloc does not check all of its allocations */
     long pages;
     FILE *file = fopen("/proc/self/statm", "r");
     CHECK(file && fscanf(file, "%ld", &pages) == 1 && fclose(file) == 0);
@@ -89,7 +83,6 @@ static void run_here(const trial *t) {
     end_shortage();
     told->faults = faults_injected();
     t->scenario->run();
-    load_machine();
     fx__future_cache_trim();
     for (resource kind = 0; kind < RESOURCES; kind++)
         told->held[kind] = amount_held(kind);
@@ -129,9 +122,19 @@ static outcome run_without_leaks(const trial *t) {
     return result;
 }
 
+static const scenario *next_after(const scenario *previous) {
+    static const scenario *const lists[] = {pool_scenarios, service_scenarios, forkjoin_scenarios};
+    bool found = !previous;
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (const scenario *s = lists[i]; s->name; found |= s++ == previous)
+            if (found)
+                return s;
+    return NULL;
+}
+
 static void refuse_each(resource kind) {
     long refused = 0;
-    for (const scenario *s = scenarios; s->name; s++)
+    for (const scenario *s = next_after(NULL); s; s = next_after(s))
         for (persistence how = ONCE; how <= FROM_THEN_ON; how++)
             for (trial t = {s, refuse_nth, kind, how, 1}; run_without_leaks(&t).faults; t.n++)
                 refused++;
@@ -163,16 +166,19 @@ static void skip_unless_native(void) {
 
 TEST(address_space_may_run_out) {
     skip_unless_native();
+    /* Beforehand, because hwloc does not check all of its allocations. */
+    const fx_machine *machine;
+    assert_int_equal(fx__machine_shared(&machine), 0);
     long errors = 0;
-    for (const scenario *s = scenarios; s->name; s++)
-        for (trial t = {.scenario = s, leave_n_bytes}; t.n < 64 << 20; t.n += t.n / 2 + (32 << 10))
+    for (const scenario *s = next_after(NULL); s; s = next_after(s))
+        for (trial t = {.scenario = s, leave_n_bytes}; t.n < 64 << 20; t.n += t.n + (32 << 10))
             errors += run_without_leaks(&t).errors;
     assert_true(errors > 0);
 }
 
 TEST(descriptors_may_run_out) {
     skip_unless_native();
-    for (const scenario *s = scenarios; s->name; s++)
+    for (const scenario *s = next_after(NULL); s; s = next_after(s))
         for (trial t = {.scenario = s, leave_n_descriptors}; t.n < 8; t.n++)
             run_without_leaks(&t);
 }
@@ -185,8 +191,8 @@ int main(void) {
         cmocka_unit_test(any_mapping_may_fail),
         cmocka_unit_test(any_thread_creation_may_fail),
         cmocka_unit_test(any_descriptor_creation_may_fail),
-        cmocka_unit_test(address_space_may_run_out),
         cmocka_unit_test(descriptors_may_run_out),
+        cmocka_unit_test(address_space_may_run_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,6 @@ foreach(test stress_frozen_test stress_frozen_forkjoin_test stress_scale_test)
   add_test(NAME ${test} COMMAND ${test})
 endforeach()
 
-add_executable(stress_seeded seeded.c round.c actions.c ledger.c fill.c jitter.c)
+add_executable(stress_seeded seeded.c round.c actions.c compose.c ledger.c fill.c jitter.c)
 target_link_libraries(stress_seeded PRIVATE stepped_support)
 add_test(NAME stress_seeded_test COMMAND stress_seeded --seed 1 --time 5s)

@@ -6,6 +6,7 @@
 enum {
     SHELVES = 32,
     MOST_DEPTH = 2,
+    MOST_SUBTASKS = 5,
     PLANNED_FAILURE = 7
 };
 
@@ -29,6 +30,8 @@ static void get(entry *e, int64_t timeout) {
 }
 
 static void dispose(entry *e, dice *d, bool may_wait) {
+    if (plan.weights[COMPOSE] && !e->error && one_in(d, 3))
+        compose(e->future, d);
     if (e->timing >= PERIODIC || one_in(d, plan.cancel_odds)) {
         if (plan.weights[SCHEDULE] && one_in(d, 3)) {
             CHECK(fx_future_cancel_after(e->future, short_time(d)) == 0);
@@ -52,6 +55,7 @@ static void shelve(entry *e, dice *d) {
 /* ---- Tasks */
 
 static entry *offer(dice *d, int depth, timing when, bool has_handle);
+static void use_scope(dice *d);
 
 /* The child neither forks nor submits, so the wait must end. */
 static void await_child(dice *d) {
@@ -63,7 +67,7 @@ static void await_child(dice *d) {
 }
 
 static void keep_busy(const entry *e, dice *d) {
-    int choice = below(d, e->depth < MOST_DEPTH && e->timing != PERIODIC ? 6 : 2);
+    int choice = below(d, e->depth < MOST_DEPTH && e->timing != PERIODIC ? 7 : 2);
     if (choice == 0)
         fx_sleep(short_time(d));
     else if (choice == 1)
@@ -72,6 +76,8 @@ static void keep_busy(const entry *e, dice *d) {
         await_child(d);
     else if (choice == 3 && plan.weights[FORK])
         fork_at_random(plan.forkjoin, roll(d));
+    else if (choice == 4 && plan.weights[SCOPE])
+        use_scope(d);
     else
         for (int children = below(d, 4); children > 0; children--)
             offer(d, e->depth + 1, AT_ONCE, false);
@@ -83,6 +89,7 @@ static int run(void *arg) {
     dice d = {e->seed};
     if (one_in(&d, plan.busy_odds))
         keep_busy(e, &d);
+    ledger_ran(e);
     return e->error;
 }
 
@@ -113,8 +120,7 @@ static int hand_over(entry *e, dice *d) {
     return fx_executor_submit_task(plan.executor, &task, handle);
 }
 
-/* Returns NULL if the task was refused. */
-static entry *offer(dice *d, int depth, timing when, bool has_handle) {
+static entry *new_entry(dice *d, int depth, timing when, bool has_handle) {
     entry *e = ledger_open();
     if (!e)
         return NULL;
@@ -124,13 +130,60 @@ static entry *offer(dice *d, int depth, timing when, bool has_handle) {
     e->error = one_in(d, 16) ? PLANNED_FAILURE : 0;
     e->has_handle = has_handle;
     e->has_cleanup = when != AT_ONCE || one_in(d, has_handle ? 1 : 4);
-    long before = ledger_offering();
-    int result = hand_over(e, d);
+    return e;
+}
+
+static void close_entry(entry *e, int result, long before) {
     CHECK(result == 0 || result == -EAGAIN || result == -ETIMEDOUT ||
           (result == -ESHUTDOWN && plan.ending != AT_REST) ||
-          (depth > 0 && (result == -EDEADLK || result == -EINTR)));
+          (e->depth > 0 && (result == -EDEADLK || result == -EINTR)));
     ledger_close(e, result, before);
-    return result ? NULL : e;
+}
+
+/* Returns NULL if the task was refused. */
+static entry *offer(dice *d, int depth, timing when, bool has_handle) {
+    entry *e = new_entry(d, depth, when, has_handle);
+    if (!e)
+        return NULL;
+    long before = ledger_offering();
+    close_entry(e, hand_over(e, d), before);
+    return e->accepted ? e : NULL;
+}
+
+/* ---- Scopes */
+
+/* Its subtasks neither fork nor submit, and only the first may fail. */
+static entry *fork_subtask(fx_scope *scope, dice *d, bool is_first) {
+    entry *e = new_entry(d, MOST_DEPTH, AT_ONCE, true);
+    if (!e)
+        return NULL;
+    e->error = is_first && one_in(d, 3) ? PLANNED_FAILURE : 0;
+    e->has_cleanup = one_in(d, 2);
+    e->may_be_cancelled = true;
+    fx_task task = {.call = call, .arg = e, .cleanup = e->has_cleanup ? ledger_cleanup : NULL};
+    long before = ledger_offering();
+    close_entry(e, fx_scope_fork_task(scope, &task, NULL), before);
+    return e;
+}
+
+static void use_scope(dice *d) {
+    entry *subtasks[MOST_SUBTASKS];
+    fx_scope *scope;
+    int64_t timeout = plan.weights[SCHEDULE] && one_in(d, 2) ? short_time(d) : FX_FOREVER;
+    CHECK(fx_scope_open(&scope, plan.executor, below(d, 3), timeout) == 0);
+    int count = 1 + below(d, MOST_SUBTASKS);
+    for (int i = 0; i < count; i++)
+        subtasks[i] = fork_subtask(scope, d, i == 0);
+    if (one_in(d, 8))
+        fx_scope_cancel(scope);
+    if (!one_in(d, 8) && fx_scope_join(scope, NULL) == FX_FAILED) {
+        CHECK(fx_scope_error(scope) == PLANNED_FAILURE);
+        subtasks[0]->failure_read = true;
+    }
+    fx_scope_close(scope);
+    for (int i = 0; i < count; i++)
+        if (subtasks[i] && !subtasks[i]->has_cleanup)
+            ledger_no_longer_lent(subtasks[i]);
 }
 
 /* ---- Actions */
@@ -189,8 +242,10 @@ static action choose_action(dice *d) {
 
 void act(dice *d) {
     action chosen = choose_action(d);
-    if (chosen == EXECUTE || chosen == SUBMIT) {
-        offer_from_outside(d, AT_ONCE, chosen == SUBMIT);
+    if (chosen == EXECUTE || chosen == SUBMIT || chosen == COMPOSE) {
+        offer_from_outside(d, AT_ONCE, chosen != EXECUTE);
+    } else if (chosen == SCOPE) {
+        use_scope(d);
     } else if (chosen == BURST) {
         for (int64_t n = ONE_OF(d, 10, 10, 100, 600); n > 0; n--)
             offer(d, MOST_DEPTH * one_in(d, 2), AT_ONCE, false);
@@ -213,6 +268,7 @@ void come_to_rest(dice *d) {
         if (e)
             dispose(e, d, true);
     }
+    compose_end();
     EVENTUALLY(ledger_live_timers() == 0);
     CHECK(fx_executor_await_idle(plan.executor, FX_FOREVER) == 0);
 }

@@ -76,11 +76,22 @@ void ledger_run(entry *e) {
         ADD(started, 1);
     mark_gone(e);
     CHECK(READ(e->cleanups) == 0);
+    CHECK(!READ(e->returned) && !atomic_exchange_explicit(&e->in_body, true, ORDER));
     e->runs++;
+}
+
+void ledger_ran(entry *e) {
+    atomic_store_explicit(&e->in_body, false, ORDER);
+}
+
+void ledger_no_longer_lent(entry *e) {
+    atomic_store_explicit(&e->returned, true, ORDER);
+    CHECK(!READ(e->in_body) && e->runs <= 1);
 }
 
 void ledger_cleanup(void *arg) {
     entry *e = arg;
+    CHECK(!READ(e->in_body));
     CHECK(e->runs <= 1 || e->timing == PERIODIC); /* a race, if the body could still run */
     mark_gone(e);
     ADD(e->cleanups, 1);

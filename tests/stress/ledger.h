@@ -26,7 +26,7 @@ typedef struct {
     bool accepted, may_be_cancelled, failure_read;
 
     atomic_int cleanups, shown, reports;
-    atomic_bool gone;
+    atomic_bool gone, in_body, returned;
 } entry;
 
 /* NULL when the ledger is full. */
@@ -38,8 +38,12 @@ long ledger_offering(void);
 /* Records what the offer returned, and checks it against the bound. */
 void ledger_close(entry *e, int result, long before);
 
-/* The body's first act. */
+/* The body's first and last acts. */
 void ledger_run(entry *e);
+void ledger_ran(entry *e);
+
+/* The body borrowed its entry, and must now neither be running nor start. */
+void ledger_no_longer_lent(entry *e);
 
 void ledger_cleanup(void *entry);
 void ledger_report(const fx_failure *failure, void *unused);

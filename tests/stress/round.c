@@ -107,6 +107,7 @@ static void make_plan(dice *d) {
     (plan.fibers ? make_fiber_executor : make_thread_pool)(d);
     if (plan.weights[FORK])
         make_forkjoin(d);
+    compose_begin();
 }
 
 /* ---- The round */

@@ -12,6 +12,8 @@ typedef enum {
     SCHEDULE,
     RESIZE,
     FORK,
+    SCOPE,
+    COMPOSE,
     WATCH,
     ACTIONS
 } action;
@@ -48,6 +50,16 @@ int64_t choose_keep_alive(dice *d);
 
 /* Waits until no task or timer is left, and no handle. */
 void come_to_rest(dice *d);
+
+/* ---- compose.c */
+
+void compose_begin(void);
+
+/* Hangs something on a future that will not fail. */
+void compose(fx_future *source, dice *d);
+
+/* Waits until all that was hung on futures has happened. */
+void compose_end(void);
 
 /* ---- fill.c */
 

@@ -1,17 +1,5 @@
 #include "tests/faults/scenarios.h"
 
-#include "tests/support/executor_kit.h"
-
-/* A call that fails must work once the shortage is over. */
-#define MUST(call)                                                                                 \
-    do {                                                                                           \
-        int first_try = (call);                                                                    \
-        if (first_try < 0) {                                                                       \
-            recover_from(first_try);                                                               \
-            CHECK((call) >= 0);                                                                    \
-        }                                                                                          \
-    } while (0)
-
 /* As each refused call is made again, one that ran anything shows as a second run or cleanup. */
 static atomic_int runs, cleanups;
 
@@ -26,14 +14,12 @@ static void expect(int run, int cleaned) {
     CHECK(atomic_exchange(&cleanups, 0) == cleaned);
 }
 
-static fx_executor *new_pool(fx_executor_config config) {
+fx_executor *new_pool(fx_executor_config config) {
     fx_executor *executor = NULL;
     config.stack_size = 256 << 10;
     MUST(fx_executor_create(&executor, &config));
     return executor;
 }
-
-/* ---- The thread pool */
 
 static void hand_over_every_way(fx_executor *executor) {
     fx_future *futures[3] = {NULL};
@@ -123,7 +109,7 @@ static void cancelled_queue(void) {
     expect(1, TASKS + 1);
 }
 
-const scenario scenarios[] = {
+const scenario pool_scenarios[] = {
     {"default pool", default_pool},
     {"pinned pool", pinned_pool},
     {"hand-off pool", hand_off_pool},
