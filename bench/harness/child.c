@@ -16,6 +16,10 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    POLL_NS = 200000
+};
+
 static void confine(long cpus) {
     cpu_set_t allowed;
     BENCH_REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
@@ -55,10 +59,14 @@ bool child_read_line(child *process, char *line, int size, int64_t timeout) {
     return poll(&output, 1, (int)(timeout / 1000000)) > 0 && fgets(line, size, process->output);
 }
 
+/* It asks repeatedly, because a shell's "fg" thaws the whole process group. */
 void child_freeze(const child *process) {
-    siginfo_t event;
-    kill(process->pid, SIGSTOP);
-    waitid(P_PID, (id_t)process->pid, &event, WSTOPPED | WEXITED | WNOWAIT);
+    for (siginfo_t event = {0}; event.si_pid == 0;) {
+        kill(process->pid, SIGSTOP);
+        bench_sleep_until(bench_now() + POLL_NS);
+        BENCH_REQUIRE(
+            waitid(P_PID, (id_t)process->pid, &event, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) == 0);
+    }
 }
 
 void child_thaw(const child *process) {
@@ -86,7 +94,7 @@ int child_finish(child *process, int64_t patience) {
     while (waitpid(process->pid, &status, WNOHANG) == 0) {
         if (bench_now() >= deadline)
             kill(process->pid, SIGKILL);
-        bench_sleep_until(bench_now() + 500000);
+        bench_sleep_until(bench_now() + POLL_NS);
     }
     fclose(process->output);
     *process = (child){0};

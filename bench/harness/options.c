@@ -18,7 +18,7 @@ static const char usage[] =
     "\n"
     "What to run\n"
     "  --list             name the scenarios and their contenders\n"
-    "  --demo             a few scenarios, briefly\n"
+    "  --demo             a few scenarios against the mutex baseline, briefly\n"
     "  --all              include the large scenarios\n"
     "  --peers            include the other libraries (see bench/peers/setup)\n"
     "  --only NAMES       only these contenders, such as fastexec,mutex or 'jdk*'\n"
@@ -227,6 +227,8 @@ bench_options options_parse(int argc, char **argv) {
         apply_flag(&options, flag, optarg);
     if (options.demo && options.format == FORMAT_TABLE)
         options.format = FORMAT_BRIEF;
+    if (options.demo && !options.peers && !options.only)
+        options.only = "fastexec,mutex";
     options.words = argv + optind;
     return options;
 }

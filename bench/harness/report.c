@@ -79,10 +79,14 @@ static void print_brief_row(const json_t *row) {
     const json_t *rival = row_best(row, BENCH_BEST_RIVAL);
     if (!rival)
         rival = best_baseline(row);
-    printf("%-34s %7s %10s   %-18s %10s %8s\n", row_label(row).text,
+    printf("%-34s %7s %10s   ", row_label(row).text,
            text_at(json_object_get(row, "parameters"), "workers"),
-           median_label(row, row_best(row, "fastexec")).text, text_at(rival, "name"),
-           median_label(row, rival).text, lead_label(rival).text);
+           median_label(row, row_best(row, "fastexec")).text);
+    if (rival)
+        printf("%-18s %10s %8s\n", text_at(rival, "name"), median_label(row, rival).text,
+               lead_label(rival).text);
+    else
+        printf("(%s)\n", text_at(row, "summary"));
 }
 
 static void print_markdown_rival(const json_t *row, const json_t *rival) {
@@ -130,8 +134,8 @@ void report_heading(const json_t *document, output_format format) {
            text_at(machine, "kernel"), text_at(machine, "compiler"), text_at(machine, "flags"));
     printf("Medians for one operation. A ratio above 1x means that fastexec is ahead.\n");
     if (format == FORMAT_BRIEF)
-        printf("\n%-34s %7s %10s   %-18s %10s %8s\n", "scenario", "workers", "fastexec",
-               "best rival", "", "ratio");
+        printf("\n%-34s %7s %10s   %-18s %10s %8s\n", "scenario", "workers", "fastexec", "against",
+               "", "ratio");
     if (format == FORMAT_MARKDOWN)
         printf("\n| Scenario | fastexec | Baseline | Best peer | Targets |\n"
                "|---|---|---|---|---|\n");

@@ -15,11 +15,10 @@ class Scenarios(ToolTest):
         for row in self.rows(*SMALL, "execute/", "submit/", "latency/", "pool/"):
             self.assertEqual(len(names(row)), 2, row["scenario"])
 
-    def test_the_demo_has_a_rival_in_every_row(self) -> None:
+    def test_the_demo_shows_both_faces_beside_the_baseline(self) -> None:
         rows = self.rows("--demo", *SMALL)
-        self.assertTrue(rows)
-        for row in rows:
-            self.assertGreater(len(names(row)), 1, row["scenario"])
+        paired = [row["scenario"] for row in rows if names(row) == ["fastexec", "mutex"]]
+        self.assertLessEqual({"execute", "forkjoin"}, {name.split("/")[0] for name in paired})
 
     def test_a_load_of_the_users_own_runs(self) -> None:
         load = "--workers 1,3 --producers 5 --capacity 1 --task 2us --pinning compact".split()
