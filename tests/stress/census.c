@@ -67,7 +67,7 @@ static void watch(const step *s) {
 void census_begin(void) {
     for (line *l = lines; l < lines + LINES; l++)
         if (l->number)
-            l->number = l->last_writer = l->writes = l->handovers = 0;
+            *l = (line){0};
     for (int kind = 0; kind <= STEP_MEMBARRIER; kind++)
         by_kind[kind] = 0;
     steps_watch(watch);

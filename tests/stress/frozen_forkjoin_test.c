@@ -84,7 +84,8 @@ static int call_tree(void *unused) {
 
 static bool freeze_one(long nth, bool owner_freezes) {
     rig.nth = nth;
-    rig.forked = rig.completed = rig.worker = 0;
+    rig.forked = rig.completed = 0;
+    rig.worker = 0;
     rig.backlog_built = rig.hurry = false;
     fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
     config.parallelism = PARALLELISM;
