@@ -56,7 +56,7 @@ void fx__forkjoin_work(fx_forkjoin *pool, unsigned index);
 void fx__forkjoin_stop(fx_forkjoin *pool);
 
 /* The pool for calls that name none. Never NULL. */
-fx_forkjoin *fx__shared_pool(void);
+__attribute__((returns_nonnull)) fx_forkjoin *fx__shared_pool(void);
 
 /* A pool that runs everything on the caller and needs no memory. */
 extern fx_forkjoin fx__serial_pool;

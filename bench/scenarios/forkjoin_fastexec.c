@@ -5,7 +5,6 @@
 
 #include <fastexec/fastexec.h>
 
-#include <stdlib.h>
 #include <string.h>
 
 static fx_forkjoin *pool;
@@ -176,54 +175,43 @@ static void parallel_for(size_t count, bench_range_fn body, void *arg) {
 static const bench_loops fastexec = {start, parallel_for, parallel_for};
 BENCH_LOOPS("fastexec", fastexec)
 
-/* Each block of rows has its own partial sum, so the result is the same on any number of threads.
- */
-enum {
-    BLOCK = 256
-};
-
 typedef struct {
     const bench_poisson *system;
     double scale;
-    double *sums;
 } sweep_job;
 
-static inline void run_blocks(size_t first, size_t end, const sweep_job *job, bench_pass_fn pass) {
-    for (size_t block = first, size = job->system->size; block < end; block++) {
-        size_t last = (block + 1) * BLOCK < size ? (block + 1) * BLOCK : size;
-        job->sums[block] = pass(job->system, block * BLOCK, last, job->scale);
-    }
+static void multiply(size_t begin, size_t end, void *dot, void *arg) {
+    const sweep_job *job = arg;
+    *(double *)dot += bench_poisson_multiply(job->system, begin, end, job->scale);
 }
 
-static void multiply_blocks(size_t first, size_t end, void *job) {
-    run_blocks(first, end, job, bench_poisson_multiply);
+static void advance(size_t begin, size_t end, void *dot, void *arg) {
+    const sweep_job *job = arg;
+    *(double *)dot += bench_poisson_advance(job->system, begin, end, job->scale);
 }
 
-static void advance_blocks(size_t first, size_t end, void *job) {
-    run_blocks(first, end, job, bench_poisson_advance);
+static void turn(size_t begin, size_t end, void *arg) {
+    const sweep_job *job = arg;
+    bench_poisson_turn(job->system, begin, end, job->scale);
 }
 
-static void turn_blocks(size_t first, size_t end, void *job) {
-    run_blocks(first, end, job, bench_poisson_turn);
+static void add(void *left, const void *right, void *unused) {
+    (void)unused;
+    *(double *)left += *(const double *)right;
 }
-
-static double *block_sums;
 
 static double sweep(const bench_poisson *system, bench_pass_fn pass, double scale) {
-    size_t blocks = (system->size + BLOCK - 1) / BLOCK;
-    fx_range_fn body = pass == bench_poisson_multiply  ? multiply_blocks
-                       : pass == bench_poisson_advance ? advance_blocks
-                                                       : turn_blocks;
-    fx_parallel_for(pool, 0, blocks, 0, body, &(sweep_job){system, scale, block_sums});
-    double total = 0;
-    for (size_t block = 0; block < blocks && body != turn_blocks; block++)
-        total += block_sums[block];
-    return total;
+    sweep_job job = {system, scale};
+    double dot = 0;
+    if (pass == bench_poisson_turn)
+        fx_parallel_for(pool, 0, system->size, 0, turn, &job);
+    else
+        fx_parallel_reduce(pool, 0, system->size, 0, &dot, sizeof dot,
+                           pass == bench_poisson_multiply ? multiply : advance, add, &job);
+    return dot;
 }
 
 static void solve(const bench_poisson *system) {
-    if (!block_sums)
-        block_sums = bench_alloc(system->size / BLOCK + 1, sizeof *block_sums);
     bench_poisson_iterate(system, sweep);
 }
 

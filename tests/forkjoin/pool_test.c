@@ -1,6 +1,7 @@
 /* Pools, and living with other threads, pools and processes. */
 #include "forkjoin/pool.h"
 #include "tests/support/forkjoin_kit.h"
+#include "tests/support/waiting_kit.h"
 
 #include <sched.h>
 #include <string.h>
@@ -93,6 +94,53 @@ TEST(a_pool_stays_inside_its_creators_cpus) {
     assert_int_equal(side_join(&rank), 0);
 }
 
+static int note_cpu(void *cpu, void **result) {
+    cpu_set_t own;
+    sched_getaffinity(0, sizeof own, &own);
+    *(int *)cpu = CPU_COUNT(&own) == 1 ? sched_getcpu() : -1;
+    return 0;
+}
+
+/* The CPU that some worker is pinned to, or -1. */
+static int a_workers_cpu(fx_forkjoin *pool) {
+    int cpu;
+    fx_future *future;
+    CHECK(fx_forkjoin_submit(pool, note_cpu, &cpu, &future) == 0 && finish(future) == 0);
+    return cpu;
+}
+
+static bool has_worker_on(fx_forkjoin *pool, int cpu) {
+    for (unsigned index = 1; index < pool->parallelism; index++) {
+        cpu_set_t mask;
+        pthread_getaffinity_np(pool->workers[index].thread, sizeof mask, &mask);
+        if (CPU_ISSET((unsigned)cpu, &mask))
+            return true;
+    }
+    return false;
+}
+
+static int call_from_a_workers_cpu(void *pool) {
+    int cpu = a_workers_cpu(pool);
+    cpu_set_t own = {0};
+    CPU_SET((unsigned)cpu, &own);
+    CHECK(sched_setaffinity(0, sizeof own, &own) == 0);
+    EVENTUALLY(FX_RUN(pool, fib, 5) == 5 && !has_worker_on(pool, cpu));
+    return 0;
+}
+
+TEST(a_pinned_worker_makes_room_for_the_caller) {
+    fx_forkjoin *pool = make_forkjoin(FX_AUTO);
+    bool pinned = fx_forkjoin_parallelism(pool) > 1 && a_workers_cpu(pool) >= 0;
+    for (int round = 0; pinned && round < 3; round++) {
+        side_thread caller;
+        side_start(&caller, call_from_a_workers_cpu, pool);
+        assert_int_equal(side_join(&caller), 0);
+    }
+    end_forkjoin(pool);
+    if (!pinned)
+        skip();
+}
+
 TEST(pools_are_independent) {
     fx_forkjoin *a = make_forkjoin(2), *b = make_forkjoin(3);
     assert_int_equal(FX_RUN(a, fib, 18), plain_fib(18));
@@ -140,6 +188,34 @@ TEST(many_executor_tasks_may_call_into_one_pool_at_once) {
             assert_int_equal(finish(futures[i]), 0);
     }
     assert_int_equal(fx_executor_destroy(executor), 0);
+}
+
+static void nap_then_add(size_t begin, size_t end, void *sum) {
+    CHECK(fx_forkjoin_parallelism(NULL) == 3);
+    fx_sleep(FX_US(50));
+    CHECK(FX_RUN(NULL, fib, 8) == 21);
+    add_indices(begin, end, sum);
+}
+
+static int nap_in_a_loop(void *pool) {
+    atomic_size_t sum = 0;
+    fx_group group;
+    fx_group_init(&group, pool);
+    CHECK(fx_group_fork(&group, compute, pool) == 0);
+    CHECK(fx_parallel_for(pool, 0, 20, 1, nap_then_add, &sum) == 0 && sum == 190);
+    return fx_group_join(&group);
+}
+
+TEST(fibers_on_one_thread_may_wait_in_the_middle_of_their_calls) {
+    fx_executor *fibers = make_fibers(on_carriers(1));
+    fx_forkjoin *pool = make_forkjoin(3);
+    fx_future *futures[20];
+    for (int i = 0; i < 20; i++)
+        futures[i] = submit_run(fibers, nap_in_a_loop, pool);
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(finish(futures[i]), 0);
+    end_forkjoin(pool);
+    assert_int_equal(fx_executor_destroy(fibers), 0);
 }
 
 /* Entering by way of another pool takes a new seat each time. */
@@ -242,9 +318,11 @@ int main(void) {
         cmocka_unit_test(bad_settings_are_refused_with_their_cause),
         cmocka_unit_test(workers_are_named_after_the_pool),
         cmocka_unit_test(a_pool_stays_inside_its_creators_cpus),
+        cmocka_unit_test(a_pinned_worker_makes_room_for_the_caller),
         cmocka_unit_test(pools_are_independent),
         cmocka_unit_test(calls_may_alternate_between_pools_and_cannot_destroy_them),
         cmocka_unit_test(many_executor_tasks_may_call_into_one_pool_at_once),
+        cmocka_unit_test(fibers_on_one_thread_may_wait_in_the_middle_of_their_calls),
         cmocka_unit_test(callers_beyond_the_seats_still_get_right_results),
         cmocka_unit_test(a_child_process_gets_right_results_from_old_pools_and_new),
         cmocka_unit_test(a_limit_gives_a_call_that_many_threads_and_no_more),

@@ -7,7 +7,7 @@ static int fib_call(void *n, void **result) {
 }
 
 TEST(a_submitted_task_may_fork_and_its_future_outlives_the_pool) {
-    fx_future *futures[4][20];
+    fx_future *futures[4][20] = {0};
     int pools = 0;
     FOR_EACH_POOL (pool) {
         for (intptr_t n = 0; n < 20; n++)

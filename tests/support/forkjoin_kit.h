@@ -24,8 +24,8 @@ typedef struct {
     int expected;
     atomic_int arrived;
 } meeting;
-int meet(void *meeting);
-void meet_range(size_t begin, size_t end, void *meeting);
+int meet(void *arg);
+void meet_range(size_t begin, size_t end, void *arg);
 
 /* A loop body that adds its indices to an atomic_size_t. */
 void add_indices(size_t begin, size_t end, void *sum);
