@@ -97,8 +97,7 @@ static bool poll_for_work(void *arg) {
            fx__carrier_sees_job(carrier);
 }
 
-/* The run queue's spin is blind to descriptors, and would hold up their fibers. This replaces it.
- */
+/* The run queue's spin is blind to descriptors, and would hold up their fibers. So do our own. */
 static bool spin_on_descriptors(fx_carrier *carrier, int64_t deadline) {
     if (!carrier->poller.watching)
         return false;

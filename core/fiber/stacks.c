@@ -8,6 +8,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Valgrind takes a switch between stacks that it does not know for one very large frame. */
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#else
+#define VALGRIND_STACK_REGISTER(bottom, top) 0U
+#define VALGRIND_STACK_DEREGISTER(id) ((void)(id))
+#endif
+
 #ifndef MADV_GUARD_INSTALL
 #define MADV_GUARD_INSTALL 102 /* Linux 6.13 */
 #endif
@@ -76,6 +84,8 @@ static void drop_slabs(fx_stacks *stacks, fx_slab *slab) {
 }
 
 void fx__stacks_destroy(fx_stacks *stacks) {
+    for (fx_stack *stack = stacks->free; stack; stack = stack->next_free)
+        VALGRIND_STACK_DEREGISTER(stack->valgrind_id);
     drop_slabs(stacks, LIST_FIRST(&stacks->open));
     drop_slabs(stacks, LIST_FIRST(&stacks->full));
 }
@@ -111,6 +121,7 @@ static fx_stack *cut_stack(fx_stacks *stacks) {
     *stack = (fx_stack){.slab = slab,
                         .bottom = slot + stacks->guard_size,
                         .top = slot + stacks->stride - LINE * (1 + index % COLOURS)};
+    stack->valgrind_id = VALGRIND_STACK_REGISTER(stack->bottom, stack->top);
     return stack;
 }
 
@@ -135,6 +146,7 @@ fx_stack *fx__stacks_take(fx_stacks *stacks) {
 
 static void vacate(fx_stacks *stacks, fx_stack *stack) {
     fx_slab *slab = stack->slab;
+    VALGRIND_STACK_DEREGISTER(stack->valgrind_id);
     if (!slab->vacant) {
         LIST_REMOVE(slab, link);
         LIST_INSERT_HEAD(&stacks->open, slab, link);

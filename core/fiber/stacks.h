@@ -20,6 +20,7 @@ typedef struct fx_stack {
     struct fx_stack *next_free;
     struct fx_slab *slab;
     char *bottom, *top; /* aligned to 64 */
+    unsigned valgrind_id;
 } fx_stack;
 
 typedef enum {
