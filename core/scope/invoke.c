@@ -13,30 +13,18 @@ static int check_batch(fx_executor *executor, const fx_task *tasks, size_t count
     return error;
 }
 
-typedef struct {
-    fx_scope *scope;
-    size_t forked;
-    fx_subtask *chosen;
-} batch;
-
-/* Everything but the close. `futures` may be NULL. */
-static int run_batch(batch *b, fx_executor *executor, fx_scope_policy policy, const fx_task *tasks,
-                     size_t count, int64_t timeout, fx_future **futures) {
-    int error = fx_scope_open(&b->scope, executor, policy, timeout);
-    if (!error)
-        b->scope->expected = count;
-    while (!error && b->forked < count) {
-        fx_future **future = futures ? &futures[b->forked] : NULL;
-        if (!(error = fx_scope_fork_task(b->scope, &tasks[b->forked], future)))
-            b->forked++;
-    }
-    if (!error)
-        return fx__scope_join(b->scope, true, &b->chosen);
-    fx_scope_cancel(b->scope);
-    for (size_t i = b->forked; i < count; i++)
+/* Closes the scope, which may be NULL, and cleans up the tasks that it never took. */
+static void close_batch(fx_scope *scope, const fx_task *tasks, size_t taken, size_t count) {
+    fx_scope_close(scope);
+    for (size_t i = taken; i < count; i++)
         if (tasks[i].cleanup)
             tasks[i].cleanup(tasks[i].arg);
-    return error;
+}
+
+static int start_batch(fx_scope **scope, fx_executor *executor, fx_scope_policy policy,
+                       const fx_task *tasks, size_t count, int64_t timeout) {
+    int error = fx_scope_open(scope, executor, policy, timeout);
+    return error ? error : fx__scope_fork_all(*scope, tasks, count);
 }
 
 int fx_executor_invoke_all(fx_executor *executor, const fx_task *tasks, size_t count,
@@ -44,18 +32,28 @@ int fx_executor_invoke_all(fx_executor *executor, const fx_task *tasks, size_t c
     int error = check_batch(executor, tasks, count, futures);
     if (error || count == 0)
         return error;
-    batch b = {0};
-    error = run_batch(&b, executor, FX_SCOPE_AWAIT_ALL, tasks, count, timeout, futures);
-    if (error == -ETIMEDOUT && b.forked == count)
-        error = 0;
-    /* Before the close, so that it is the one to report their failures while the args last. */
-    for (size_t i = 0; error && i < count; i++) {
-        if (i < b.forked)
-            fx_future_release(futures[i]);
-        futures[i] = NULL;
+    fx_scope *scope = NULL;
+    fx_subtask *unused;
+    error = start_batch(&scope, executor, FX_SCOPE_AWAIT_ALL, tasks, count, timeout);
+    if (!error && fx__scope_join(scope, true, &unused) == -EINTR)
+        error = -EINTR;
+    size_t forked = scope ? scope->count : 0;
+    size_t taken = forked;
+    while (!error && taken < count && !(error = fx__fork_cancelled(&tasks[taken], &futures[taken])))
+        taken++;
+    if (error) {
+        for (size_t i = 0; i < count; i++) {
+            fx_future_release(i >= forked && i < taken ? futures[i] : NULL);
+            futures[i] = NULL;
+        }
+        close_batch(scope, tasks, taken, count);
+        return error;
     }
-    fx_scope_close(b.scope);
-    return error;
+    fx_subtask *subtasks = fx__subtask_after(scope, NULL);
+    for (size_t i = 0; i < forked; i++)
+        futures[i] = &subtasks[i].future;
+    fx__scope_hand_over(scope);
+    return 0;
 }
 
 int fx_executor_invoke_any(fx_executor *executor, const fx_task *tasks, size_t count,
@@ -65,10 +63,13 @@ int fx_executor_invoke_any(fx_executor *executor, const fx_task *tasks, size_t c
         return error;
     if (count == 0)
         return fx__fail(-EINVAL, "there are no tasks");
-    batch b = {0};
-    error = run_batch(&b, executor, FX_SCOPE_FIRST_SUCCESS, tasks, count, timeout, NULL);
-    if (b.chosen && (error == 0 || error == FX_FAILED))
-        *winner = fx_future_retain(&b.chosen->future);
-    fx_scope_close(b.scope);
+    fx_scope *scope = NULL;
+    fx_subtask *chosen = NULL;
+    error = start_batch(&scope, executor, FX_SCOPE_FIRST_SUCCESS, tasks, count, timeout);
+    if (!error)
+        error = fx__scope_join(scope, true, &chosen);
+    if (chosen && (error == 0 || error == FX_FAILED))
+        *winner = fx_future_retain(&chosen->future);
+    close_batch(scope, tasks, scope ? scope->count : 0, count);
     return error;
 }

@@ -118,19 +118,19 @@ static int await_through(fx_scope *scope, fx_subtask *last) {
         if ((error = await(scope, subtask)))
             break;
         scope->joined = subtask;
-        if (!(fx__future_word(&subtask->future) & FX_CANCELLED_BIT) ||
-            atomic_load(&subtask->refused))
+        if (atomic_load(&subtask->refused))
             continue;
-        scope->any_cancelled = true;
+        uint64_t outcome = fx__future_word(&subtask->future) & FX_DONE;
+        scope->outcomes |= outcome;
         /* A subtask cancelled through its own handle may be running on. */
-        if (scope->policy == FX_SCOPE_ALL_SUCCEED)
+        if (outcome == FX_CANCELLED_BIT && scope->policy == FX_SCOPE_ALL_SUCCEED)
             fx__scope_decide(scope, -ECANCELED, NULL);
     }
     return error;
 }
 
 /* Under the lock, with every subtask ended. */
-static int outcome(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
+static int conclude(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
     int verdict = atomic_load(&scope->verdict);
     *chosen = scope->decider;
     if (verdict != FX_UNDECIDED)
@@ -140,7 +140,7 @@ static int outcome(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
     *chosen = last_failure ? scope->last_failure : scope->first_failure;
     if (*chosen)
         return FX_FAILED;
-    return scope->any_cancelled ? -ECANCELED : fx__fail(-EINVAL, "no subtask was forked");
+    return scope->outcomes ? -ECANCELED : fx__fail(-EINVAL, "no subtask was forked");
 }
 
 int fx__scope_join(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
@@ -154,7 +154,7 @@ int fx__scope_join(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
     if (fx__expired(scope->deadline))
         fx__scope_decide(scope, -ETIMEDOUT, NULL);
     fx__lock(&scope->lock);
-    int result = outcome(scope, last_failure, chosen);
+    int result = conclude(scope, last_failure, chosen);
     fx__unlock(&scope->lock);
     return result;
 }
@@ -197,14 +197,22 @@ static void end_subtasks(fx_scope *scope) {
     fx__lock(&scope->lock);
     scope->closed = true;
     fx__unlock(&scope->lock);
+    fx_future_cancel(scope->timeout, false);
+    fx_future_release(scope->timeout);
+}
+
+void fx__scope_hand_over(fx_scope *scope) {
+    end_subtasks(scope);
+    if (scope->outcomes != FX_SUCCEEDED_BIT)
+        for (fx_subtask *subtask = NULL; (subtask = fx__subtask_after(scope, subtask));)
+            fx__subtask_await_stop(subtask);
+    fx__scope_release(scope, WHILE_OPEN - scope->count);
 }
 
 void fx_scope_close(fx_scope *scope) {
     if (!scope)
         return;
     end_subtasks(scope);
-    fx_future_cancel(scope->timeout, false);
-    fx_future_release(scope->timeout);
     for (fx_subtask *subtask = NULL; (subtask = fx__subtask_after(scope, subtask));) {
         fx__subtask_await_stop(subtask);
         fx_future_release(&subtask->future);

@@ -19,9 +19,9 @@ typedef struct fx_subtask {
     atomic_bool stopped; /* it was claimed and did not succeed, and no longer uses its arg */
 } fx_subtask;
 
+/* Subtasks follow it, from the next cache line. */
 typedef struct fx_subtask_block {
     struct fx_subtask_block *older;
-    fx_subtask subtasks[];
 } fx_subtask_block;
 
 /* A verdict is what join returns once the scope is cancelled. */
@@ -45,13 +45,12 @@ struct fx_scope {
     size_t count;
     fx_subtask_block *block;
     fx_subtask *unused;
-    size_t room;     /* at `unused` */
-    size_t expected; /* subtasks, as the size of the first block */
-    bool closed;     /* the handles are being released */
+    size_t room; /* at `unused` */
+    bool closed; /* the handles are being released */
 
     /* The joiner's own. */
     fx_subtask *joined; /* it and all before it have ended */
-    bool any_cancelled;
+    uint64_t outcomes;  /* the FX_DONE bits of those */
     int error;
 };
 
@@ -67,6 +66,16 @@ void fx__scope_decide(fx_scope *scope, int verdict, fx_subtask *decider);
 void fx__scope_sweep(fx_scope *scope, fx_subtask *previous);
 
 void fx__scope_release(fx_scope *scope, size_t references);
+
+/* Forks a batch into a new scope that nobody else knows, until one is refused or the scope is
+ * cancelled. The scope's `count` subtasks are then an array. Returns 0 or the refusal. */
+int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count);
+
+/* What forking gives once the scope is cancelled. Returns 0 or -ENOMEM. */
+int fx__fork_cancelled(const fx_task *task, fx_future **handle);
+
+/* fx_scope_close() after a join, leaving the scope's handles to the caller. */
+void fx__scope_hand_over(fx_scope *scope);
 
 /* Waits until a subtask that has ended no longer uses a borrowed arg. */
 void fx__subtask_await_stop(fx_subtask *subtask);

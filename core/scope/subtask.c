@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    SMALLEST_BLOCK = 4
+    SMALLEST_BLOCK = 7
 };
 
 /* ---- Cancelling */
@@ -122,31 +122,25 @@ void fx__subtask_await_stop(fx_subtask *subtask) {
 
 /* ---- Forking */
 
-static bool grow(fx_scope *scope) {
-    size_t room = scope->count ? scope->count : scope->expected;
-    room = room < SMALLEST_BLOCK ? SMALLEST_BLOCK : room;
-    if (room >= SIZE_MAX / sizeof(fx_subtask))
+/* Aligned by hand: glibc's aligned_alloc() does not reuse the large block that it last gave. */
+static bool grow(fx_scope *scope, size_t room) {
+    if (room >= SIZE_MAX / sizeof(fx_subtask) - 1)
         return false;
-    fx_subtask_block *block =
-        aligned_alloc(alignof(fx_subtask_block), sizeof *block + room * sizeof(fx_subtask));
+    fx_subtask_block *block = malloc(FX_CACHE_LINE + room * sizeof(fx_subtask));
     if (!block)
         return false;
     block->older = scope->block;
     scope->block = block;
-    scope->unused = block->subtasks;
+    scope->unused =
+        (fx_subtask *)((char *)block + FX_CACHE_LINE - (uintptr_t)block % FX_CACHE_LINE);
     scope->room = room;
     return true;
 }
 
-/* Under the lock. */
-static fx_subtask *append(fx_scope *scope, const fx_task *task, uint64_t handles) {
+static void init_subtask(fx_subtask *subtask, fx_scope *scope, const fx_task *task,
+                         uint64_t handles) {
     static const fx_future_kind kind = {
         .free = free_subtask, .cancelled = cancelled_unstarted, .ran = ran, .dropped = settle};
-    if (scope->room == 0 && !grow(scope))
-        return NULL;
-    fx_subtask *subtask = scope->unused++;
-    scope->room--;
-    scope->count++;
     fx__future_init(&subtask->future, &kind, task, &scope->executor->owner,
                     FX_ENTRY | FX_PLACED | handles * FX_HOLD);
     subtask->scope = scope;
@@ -155,6 +149,16 @@ static fx_subtask *append(fx_scope *scope, const fx_task *task, uint64_t handles
     atomic_init(&subtask->offered, false);
     atomic_init(&subtask->refused, false);
     atomic_init(&subtask->stopped, false);
+}
+
+/* Under the lock. */
+static fx_subtask *append(fx_scope *scope, const fx_task *task, uint64_t handles) {
+    if (scope->room == 0 && !grow(scope, scope->count + SMALLEST_BLOCK))
+        return NULL;
+    fx_subtask *subtask = scope->unused++;
+    scope->room--;
+    scope->count++;
+    init_subtask(subtask, scope, task, handles);
     fx_subtask *last = atomic_load(&scope->last);
     /* Release, twice: hands the subtask to the loads in fx__subtask_after() and in the join. */
     atomic_store_explicit(last ? &last->next : &scope->first, subtask, memory_order_release);
@@ -184,7 +188,7 @@ static void withdraw(fx_subtask *subtask, bool has_handle) {
     end(subtask, FX_CANCELLED_BIT, 0);
 }
 
-static int fork_cancelled(const fx_task *task, fx_future **handle) {
+int fx__fork_cancelled(const fx_task *task, fx_future **handle) {
     fx_future *future = fx__future_new(task, NULL, handle ? FX_HOLD : 0);
     if (!future)
         return -ENOMEM;
@@ -205,6 +209,49 @@ static bool is_out_of_time(fx_scope *scope) {
     return true;
 }
 
+/* A sweep follows the verdict, so either it finds the subtask offered or we find the verdict. */
+static void expose(fx_scope *scope, fx_subtask *subtask) {
+    atomic_store(&subtask->offered, true);
+    if (is_decided(scope))
+        cancel(subtask);
+}
+
+/* All are set up before any is offered, so that we never write to a line that a worker is using. */
+static fx_subtask *lay_out(fx_scope *scope, const fx_task *tasks, size_t count, bool offered) {
+    if (!grow(scope, count))
+        return NULL;
+    fx_subtask *subtasks = scope->unused;
+    for (size_t i = 0; i < count; i++) {
+        init_subtask(&subtasks[i], scope, &tasks[i], 1);
+        atomic_init(&subtasks[i].next, i + 1 < count ? &subtasks[i + 1] : NULL);
+        atomic_init(&subtasks[i].offered, offered);
+    }
+    atomic_store(&scope->first, subtasks);
+    return subtasks;
+}
+
+int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
+    /* Then nothing but the caller can cancel the scope, and it is here. */
+    bool undisturbed = scope->policy == FX_SCOPE_AWAIT_ALL && scope->deadline == FX_FOREVER;
+    fx_subtask *subtasks = lay_out(scope, tasks, count, undisturbed);
+    if (!subtasks)
+        return -ENOMEM;
+    int error = 0;
+    size_t forked = 0;
+    for (; forked < count && !is_decided(scope) && !is_out_of_time(scope); forked++) {
+        if ((error = offer(scope, &subtasks[forked])))
+            break;
+        if (!undisturbed)
+            expose(scope, &subtasks[forked]);
+    }
+    fx_subtask *last = forked ? &subtasks[forked - 1] : NULL;
+    if (forked < count)
+        atomic_store(last ? &last->next : &scope->first, NULL);
+    atomic_store(&scope->last, last);
+    scope->count = forked;
+    return error == -ETIMEDOUT && is_out_of_time(scope) ? 0 : error;
+}
+
 int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future) {
     if (!scope)
         return fx__fail(-EINVAL, "the scope is NULL");
@@ -212,7 +259,7 @@ int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future)
     if (error)
         return error;
     if (is_decided(scope) || is_out_of_time(scope))
-        return fork_cancelled(task, future);
+        return fx__fork_cancelled(task, future);
     if ((error = fx__executor_check(scope->executor)))
         return error;
 
@@ -221,17 +268,14 @@ int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future)
     fx_subtask *subtask = open ? append(scope, task, future ? 2 : 1) : NULL;
     fx__unlock(&scope->lock);
     if (!subtask)
-        return open ? -ENOMEM : fork_cancelled(task, future);
+        return open ? -ENOMEM : fx__fork_cancelled(task, future);
 
     if ((error = offer(scope, subtask))) {
         withdraw(subtask, future != NULL);
-        return error == -ETIMEDOUT && is_out_of_time(scope) ? fork_cancelled(task, future) : error;
+        return error == -ETIMEDOUT && is_out_of_time(scope) ? fx__fork_cancelled(task, future)
+                                                            : error;
     }
-    /* A sweep follows the verdict, so either it finds the subtask offered or we find the verdict.
-     */
-    atomic_store(&subtask->offered, true);
-    if (is_decided(scope))
-        cancel(subtask);
+    expose(scope, subtask);
     if (future)
         *future = &subtask->future;
     return 0;

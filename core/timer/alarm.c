@@ -11,8 +11,22 @@
 #include <sys/prctl.h>
 
 enum {
-    MOST_SHARDS = 32
+    MOST_SHARDS = 32,
+    LOCK_SPINS = 100,
+    LOCK_NAP = 20000, /* nanoseconds */
 };
+
+void fx__shard_await_lock(fx_shard *shard) {
+    for (int spins = 0; atomic_load(&shard->locked) || atomic_exchange(&shard->locked, true);) {
+        if (spins < LOCK_SPINS) {
+            spins++;
+            fx__pause();
+        } else {
+            /* A yield would not let a holder of lower priority run. */
+            fx__futex_wait(&(_Atomic(uint32_t)){0}, 0, fx__deadline(LOCK_NAP));
+        }
+    }
+}
 
 fx_shard *fx__clock_shard(fx_alarm_clock *clock) {
     static _Atomic(unsigned) threads;
@@ -39,14 +53,14 @@ void fx__clock_wake_by(fx_alarm_clock *clock, int64_t deadline) {
 static int64_t collect(fx_alarm_clock *clock, int64_t now) {
     int64_t next = FX_FOREVER;
     for (fx_shard *shard = clock->shards; shard < clock->shards + clock->shard_count; shard++) {
-        fx__lock(&shard->lock);
+        fx__shard_lock(shard);
         for (fx_deadline_node *node; (node = fx__deadline_pop(&shard->queue, now));) {
             fx_alarm *alarm = (fx_alarm *)node;
             if (alarm->ops->take(alarm))
                 fx__deadline_insert(&clock->due, node, node->deadline);
         }
         int64_t first = fx__deadline_next(&shard->queue);
-        fx__unlock(&shard->lock);
+        fx__shard_unlock(shard);
         next = first < next ? first : next;
     }
     return next;

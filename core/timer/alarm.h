@@ -17,7 +17,7 @@ typedef struct fx_alarm fx_alarm;
 typedef struct fx_alarm_clock fx_alarm_clock;
 
 typedef struct {
-    alignas(FX_CACHE_LINE) fx_lock lock; /* for writing all the rest */
+    alignas(FX_CACHE_LINE) atomic_bool locked; /* for writing all the rest */
     fx_alarm_clock *clock;
 
     /* For scheduled tasks. */
@@ -27,6 +27,20 @@ typedef struct {
 
     fx_deadline_queue queue;
 } fx_shard;
+
+void fx__shard_await_lock(fx_shard *shard);
+
+/* A shard's lock is rarely contended, so waiters poll, and unlocking needs no locked instruction.
+ */
+static inline void fx__shard_lock(fx_shard *shard) {
+    if (fx__unlikely(atomic_exchange(&shard->locked, true)))
+        fx__shard_await_lock(shard);
+}
+
+static inline void fx__shard_unlock(fx_shard *shard) {
+    /* Release: hands the shard to the exchange in fx__shard_lock(). */
+    atomic_store_explicit(&shard->locked, false, memory_order_release);
+}
 
 /* The steps of going off, in this order. */
 typedef struct {

@@ -92,9 +92,9 @@ static void expire(fx_alarm *alarm) {
 static void hear_end(fx_listener *listener, fx_future *future) {
     timeout *t = (timeout *)((char *)listener - offsetof(timeout, listener));
     fx_shard *shard = t->alarm.shard;
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     bool removed = !t->taken && fx__deadline_remove(&shard->queue, &t->alarm.node);
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
     if (atomic_load(&shard->clock->stopping))
         fx__unpark(&shard->clock->parker);
     if (removed)
@@ -107,11 +107,11 @@ static int arm(timeout *t, fx_alarm_clock *clock, int64_t deadline) {
     static const fx_alarm_ops ops = {.take = take, .finish = expire};
     fx_shard *shard = fx__clock_shard(clock);
     t->alarm = (fx_alarm){.ops = &ops, .shard = shard};
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     bool stopping = atomic_load(&clock->stopping);
     if (!stopping)
         fx__deadline_insert(&shard->queue, &t->alarm.node, deadline);
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
     if (stopping)
         return -ESHUTDOWN;
     fx__clock_wake_by(clock, deadline);

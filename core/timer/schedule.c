@@ -18,9 +18,9 @@ static const fx_future_kind one_shot = {.free = free_timer, .cancelled = fx__tim
 
 static void unlist(fx_series *series) {
     fx_shard *shard = series->timer.alarm.shard;
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     fx__series_unlist(series);
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
 }
 
 static void series_cancelled(fx_future *future, bool had_entry) {
@@ -55,13 +55,13 @@ static bool rearm(fx_series *series) {
     int64_t due = next_due(series, now);
     /* A run that is catching up takes its turn behind the timers that are due already. */
     int64_t deadline = due > now ? due : now;
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     bool again = fx__series_may_go_on(executor) && fx__future_unclaim(&timer->future);
     if (again) {
         atomic_store(&timer->due, due);
         fx__timer_arm(timer, deadline);
     }
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
     if (again)
         fx__clock_wake_by(shard->clock, deadline);
     return again;
@@ -106,7 +106,7 @@ static int accept_timer(fx_timer *timer, int64_t due) {
     timer->alarm = (fx_alarm){.ops = &fx__timer_alarm, .shard = shard};
     atomic_init(&timer->due, due);
 
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     bool accepted = is_running(executor);
     if (accepted)
         fx__timer_arm(timer, due);
@@ -114,7 +114,7 @@ static int accept_timer(fx_timer *timer, int64_t due) {
         fx__executor_keep_open(executor);
         LIST_INSERT_HEAD(&shard->series, (fx_series *)timer, link);
     }
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
     if (!accepted)
         return -ESHUTDOWN;
     fx__clock_wake_by(&timers->clock, due);

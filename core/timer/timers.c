@@ -34,12 +34,12 @@ void fx__timer_cancelled(fx_future *future, bool had_entry) {
     fx_timer *timer = (fx_timer *)future;
     fx_executor *executor = fx__timer_executor(timer);
     fx_shard *shard = timer->alarm.shard;
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     fx__deadline_remove(&shard->queue, &timer->alarm.node);
     add(&shard->tasks, -1);
     fx__count(&shard->cancelled);
     bool last = stops_keeping_open(shard, executor);
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
     if (last)
         fx__executor_let_close(executor);
 }
@@ -113,9 +113,9 @@ static fx_deadline_node *sweep(fx_timers *timers, int64_t after, bool periodic_t
     fx_alarm_clock *clock = &timers->clock;
     fx__lock(&clock->ringing);
     for (fx_shard *shard = clock->shards; shard < clock->shards + clock->shard_count; shard++) {
-        fx__lock(&shard->lock);
+        fx__shard_lock(shard);
         fx__deadline_each(&shard->queue, sweep_one, &(sweeper){&clock->due, after, periodic_too});
-        fx__unlock(&shard->lock);
+        fx__shard_unlock(shard);
     }
     fx_deadline_node *list = NULL;
     for (fx_deadline_node **end = &list; (*end = fx__deadline_pop(&clock->due, FX_FOREVER));)
@@ -150,17 +150,17 @@ bool fx__series_may_go_on(fx_executor *executor) {
 
 /* A series that is running ends itself, when it finds that it may not go on. */
 static void cancel_series(fx_shard *shard) {
-    fx__lock(&shard->lock);
+    fx__shard_lock(shard);
     for (fx_series *series; (series = LIST_FIRST(&shard->series));) {
         fx__series_unlist(series);
         fx_future *future = fx_future_retain(&series->timer.future);
-        fx__unlock(&shard->lock);
+        fx__shard_unlock(shard);
         if (!(fx__future_word(future) & FX_CLAIMED))
             fx_future_cancel(future, false);
         fx_future_release(future);
-        fx__lock(&shard->lock);
+        fx__shard_lock(shard);
     }
-    fx__unlock(&shard->lock);
+    fx__shard_unlock(shard);
 }
 
 static void close_shards(fx_timers *timers, bool end_series) {
@@ -168,9 +168,9 @@ static void close_shards(fx_timers *timers, bool end_series) {
     for (fx_shard *shard = clock->shards; shard < clock->shards + clock->shard_count; shard++) {
         if (end_series)
             cancel_series(shard);
-        fx__lock(&shard->lock);
+        fx__shard_lock(shard);
         bool last = stops_keeping_open(shard, timers->executor);
-        fx__unlock(&shard->lock);
+        fx__shard_unlock(shard);
         if (last)
             fx__executor_let_close(timers->executor);
     }
