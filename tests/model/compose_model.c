@@ -1,0 +1,91 @@
+/* Promises, continuations, combinations and completion queues. */
+#include "tests/model/kit.h"
+
+static model_tally steps, cleanups;
+static int values[2];
+
+static void complete(void *promise) {
+    dawdle();
+    int *value = &values[model_count(&steps) > 1];
+    *value = 1;
+    fx_promise_complete(promise, value);
+    fx_promise_release(promise);
+}
+
+static fx_future *promised(void) {
+    fx_promise *promise;
+    fx_future *future;
+    REQUIRE(fx_promise_create(&promise, &future) == 0);
+    model_spawn(complete, promise);
+    return future;
+}
+
+static int step(void *arg, void *input, void **result) {
+    REQUIRE(++*(int *)input == 2 && !model_tallied(&cleanups));
+    *result = input;
+    return 0;
+}
+
+static void clean_up(void *arg) {
+    REQUIRE(model_count(&cleanups) == 1);
+}
+
+static void hear_refusal(const fx_failure *failure, void *context) {
+    REQUIRE(failure->error == -ESHUTDOWN);
+}
+
+MODEL(compose_step_against_cancel_and_destroy, 10000) {
+    fx_executor_config config = pool_config(1, 1, 2);
+    config.on_failure = hear_refusal;
+    fx_executor *pool = pool_create(&config);
+    fx_future *source = promised(), *next;
+    fx_step how = {.then = step, .cleanup = clean_up, .executor = model_choose(4) ? pool : NULL};
+    REQUIRE(fx_future_then_step(source, &how, &next) == 0);
+    fx_future_release(source);
+    dawdle();
+    if (model_choose(2))
+        fx_future_cancel(next, true);
+    dawdle();
+    REQUIRE(fx_executor_destroy(pool) == 0);
+    void *result;
+    if (fx_future_get(next, FX_FOREVER, &result) == 0)
+        REQUIRE(*(int *)result == 2);
+    fx_future_release(next);
+    model_await(&cleanups, 1);
+}
+
+MODEL(compose_combination_ends_once, 10000) {
+    choose_spinning();
+    fx_future *inputs[] = {promised(), promised()}, *both;
+    bool all = model_choose(2);
+    REQUIRE((all ? fx_future_all_of : fx_future_first_success)(inputs, 2, &both) == 0);
+    bool cancelled = model_choose(2) && fx_future_cancel(inputs[0], false);
+    fx_future_release(inputs[0]);
+    fx_future_release(inputs[1]);
+    void *result;
+    REQUIRE(fx_future_get(both, FX_FOREVER, &result) == (all && cancelled ? FX_FAILED : 0));
+    if (!all)
+        REQUIRE(*(int *)result == 1);
+    else if (!cancelled)
+        REQUIRE(values[0] && values[1]);
+    fx_future_release(both);
+}
+
+MODEL(compose_completion_queue_is_destroyed_under_arrivals, 10000) {
+    fx_completion_queue *queue;
+    choose_spinning();
+    REQUIRE(fx_completion_queue_create(&queue) == 0);
+    for (int i = 0; i < 2; i++) {
+        fx_future *future = promised();
+        REQUIRE(fx_completion_queue_add(queue, future, NULL) == 0);
+        fx_future_release(future);
+    }
+    for (unsigned takes = model_choose(3); takes > 0; takes--) {
+        fx_future *future;
+        void *result;
+        REQUIRE(fx_completion_queue_take(queue, FX_FOREVER, &future, NULL) == 0);
+        REQUIRE(fx_future_get(future, 0, &result) == 0 && *(int *)result == 1);
+        fx_future_release(future);
+    }
+    fx_completion_queue_destroy(queue);
+}
