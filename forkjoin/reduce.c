@@ -150,13 +150,15 @@ static size_t wanted_window(fx_forkjoin *pool, const reduction *job) {
 /* Halves the window until its values can be had. NULL if they fit the stack, or it reaches 0. */
 static char *allocate_window(size_t *window, size_t size) {
     for (; *window; *window /= 2) {
-        size_t bytes;
-        void *memory;
-        if (__builtin_mul_overflow(*window + 2, size, &bytes))
+        ptrdiff_t signed_bytes;
+        if (__builtin_mul_overflow(*window + 2, size, &signed_bytes))
             continue;
+        size_t bytes = (size_t)signed_bytes;
         if (bytes <= STACK_BYTES)
             break;
-        if (posix_memalign(&memory, VALUE_ALIGNMENT, bytes) == 0)
+        char *memory = aligned_alloc(VALUE_ALIGNMENT,
+                                     (bytes + VALUE_ALIGNMENT - 1) & -(size_t)VALUE_ALIGNMENT);
+        if (memory)
             return memory;
     }
     return NULL;
