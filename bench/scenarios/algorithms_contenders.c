@@ -1,0 +1,90 @@
+/* libfastexec, and what a serial program would do, in the workloads for reduce, scan and sort. */
+#include "bench/scenarios/forkjoin_pool.h"
+#include "bench/workloads/sorting.h"
+#include "bench/workloads/sums.h"
+
+#include <fastexec/fastexec.h>
+
+#include <stdlib.h>
+
+static fx_forkjoin *pool;
+
+#define SERIAL(workload, name, run, function)                                                      \
+    static void run_##function(void) {                                                             \
+        run(function);                                                                             \
+    }                                                                                              \
+    BENCH_CONTENDER(workload, name, run_##function)
+
+#define POOLED(workload, name, run, function)                                                      \
+    static void run_##function(void) {                                                             \
+        pool = bench_forkjoin(bench_param("workers"));                                             \
+        run(function);                                                                             \
+    }                                                                                              \
+    BENCH_CONTENDER(workload, name, run_##function)
+
+static void add(void *left, const void *right, void *arg __attribute__((unused))) {
+    *(double *)left += *(const double *)right;
+}
+
+static void fold_products(size_t begin, size_t end, void *sum, void *vectors) {
+    *(double *)sum += bench_dot(vectors, begin, end);
+}
+
+static double dot(bench_vectors *vectors) {
+    double sum = 0;
+    fx_parallel_reduce(pool, 0, vectors->count, 0, &sum, sizeof sum, fold_products, add, vectors);
+    return sum;
+}
+POOLED("dot", "fastexec", bench_run_sums, dot)
+
+static double serial_dot(bench_vectors *vectors) {
+    return bench_dot(vectors, 0, vectors->count);
+}
+SERIAL("dot", "serial", bench_run_sums, serial_dot)
+
+static void fold_terms(size_t begin, size_t end, void *sum, void *vectors) {
+    *(double *)sum += bench_sum(vectors, begin, end);
+}
+
+static void emit_sums(size_t begin, size_t end, void *sum, void *vectors) {
+    *(double *)sum = bench_running_sum(vectors, begin, end, *(double *)sum);
+}
+
+static double scan(bench_vectors *vectors) {
+    double sum = 0;
+    fx_parallel_scan(pool, 0, vectors->count, 0, &sum, sizeof sum, fold_terms, add, emit_sums,
+                     vectors);
+    return sum;
+}
+POOLED("prefix-sum", "fastexec", bench_run_sums, scan)
+
+static double serial_scan(bench_vectors *vectors) {
+    return bench_running_sum(vectors, 0, vectors->count, 0);
+}
+SERIAL("prefix-sum", "serial", bench_run_sums, serial_scan)
+
+FX_SORT(sort_keys, uint64_t, a, b, arg) {
+    return *a < *b;
+}
+
+static void typed(uint64_t *keys, size_t count) {
+    sort_keys(pool, keys, count, NULL);
+}
+POOLED("typed-sort", "fastexec", bench_typed_sort, typed)
+
+static void typed_stable(uint64_t *keys, size_t count) {
+    sort_keys_stable(pool, keys, count, NULL);
+}
+POOLED("typed-sort", "fastexec-stable", bench_typed_sort, typed_stable)
+
+static void generic(void *base, size_t count, size_t size, bench_compare_fn compare, void *arg) {
+    fx_parallel_sort(pool, base, count, size, compare, arg);
+}
+POOLED("generic-sort", "fastexec", bench_generic_sort, generic)
+
+static void stable(void *base, size_t count, size_t size, bench_compare_fn compare, void *arg) {
+    fx_parallel_stable_sort(pool, base, count, size, compare, arg);
+}
+POOLED("generic-sort", "fastexec-stable", bench_generic_sort, stable)
+
+SERIAL("generic-sort", "qsort_r", bench_generic_sort, qsort_r)
