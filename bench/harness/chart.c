@@ -102,6 +102,15 @@ static void draw(FILE *plot, const json_t *rows, const json_t *machine) {
     fprintf(plot, "plot [0:%d] [%d:0] -1 linecolor bgnd\n", WIDTH, height);
 }
 
+/* Our own variants would crowd a comparison with others. */
+static json_t *without_variants(json_t *row) {
+    json_t *contenders = json_object_get(row, "contenders");
+    for (size_t i = json_array_size(contenders); i-- > 0 && row_best(row, BENCH_BEST_RIVAL);)
+        if (matches_any("fastexec?*", text_at(json_array_get(contenders, i), "name")))
+            json_array_remove(contenders, i);
+    return row;
+}
+
 /* A bare scenario means its first metric; "SCENARIO:METRIC" means another. */
 static void choose_rows(json_t *chosen, const json_t *rows, const char *pattern) {
     size_t before = json_array_size(chosen);
@@ -114,7 +123,7 @@ static void choose_rows(json_t *chosen, const json_t *rows, const char *pattern)
                 ? matches_any(pattern, label_of("%s:%s", scenario, text_at(row, "metric")).text)
                 : is_first && matches_any(pattern, scenario);
         if (wanted && json_array_size(json_object_get(row, "contenders")) > 0)
-            json_array_append(chosen, row);
+            json_array_append(chosen, without_variants(row));
     }
     if (json_array_size(chosen) == before)
         bench_fail("no saved result matches '%s'; give a whole name or a pattern", pattern);

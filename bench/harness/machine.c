@@ -3,9 +3,14 @@
 #include "bench/driver/driver.h"
 
 #include <hwloc.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 label proc_field(const char *path, const char *key) {
     label value = {""};
@@ -37,6 +42,29 @@ long machine_steps_per_us(void) {
         fastest = elapsed < fastest ? elapsed : fastest;
     }
     return STEPS * 1000L / fastest;
+}
+
+static double cpu_seconds(int who) {
+    struct rusage usage;
+    struct timeval total;
+    BENCH_REQUIRE(getrusage(who, &usage) == 0);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &total);
+    return (double)total.tv_sec + (double)total.tv_usec / 1e6;
+}
+
+machine_load machine_load_now(void) {
+    label uptime = proc_field("/proc/uptime", "");
+    double idle = strtod(uptime.text + strcspn(uptime.text, " "), NULL);
+    return (machine_load){.wall = (double)bench_now() / 1e9,
+                          .idle_or_ours =
+                              idle + cpu_seconds(RUSAGE_SELF) + cpu_seconds(RUSAGE_CHILDREN)};
+}
+
+double machine_share_of_others(machine_load since) {
+    const double resolution = 0.02; /* of the difference between two readings of idle time */
+    machine_load now = machine_load_now();
+    double capacity = (now.wall - since.wall) * (double)sysconf(_SC_NPROCESSORS_ONLN);
+    return fmax(0, 1 - (now.idle_or_ours - since.idle_or_ours + resolution) / capacity);
 }
 
 static json_t *describe_topology(void) {

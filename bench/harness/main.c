@@ -35,12 +35,13 @@ static void run_plan(json_t *document, const bench_plan *plan, const json_t *ros
         const bench_step *step = &plan->steps[i];
         progress_begin(step->scenario->name, i, plan->count);
         json_auto_t *entrants = roster_select(roster, step->scenario);
+        machine_load before = machine_load_now();
         json_auto_t *finishers =
             measure(step, entrants, options, json_object_get(document, "failures"));
         progress_clear();
         size_t first = json_array_size(rows);
         if (json_array_size(finishers) > 0)
-            results_add(rows, step, finishers);
+            results_add(rows, step, finishers, machine_share_of_others(before));
         report_rows(rows, first, options->format);
     }
     report_ending(document, options->format);

@@ -167,6 +167,22 @@ static void print_tally(const json_t *rows) {
         printf("\nTargets met: %zu of %zu.\n", met, judged);
 }
 
+static void print_disturbed(const json_t *rows) {
+    const double tolerable_load = 0.15;
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        if (number_at(row, "other_load") <= tolerable_load ||
+            (i > 0 && rows_share_step(row, json_array_get(rows, i - 1))))
+            continue;
+        printf("%s %s", any ? "," : "\nThe machine was busy with other work during",
+               text_at(row, "scenario"));
+        any = true;
+    }
+    if (any)
+        printf(". Run those again.\n");
+}
+
 static void print_notes(const char *kind, const json_t *notes) {
     for (size_t i = 0; i < json_array_size(notes); i++)
         if (json_is_string(json_array_get(notes, i)))
@@ -181,6 +197,7 @@ void report_ending(const json_t *document, output_format format) {
     }
     if (format != FORMAT_BRIEF)
         print_tally(json_object_get(document, "results"));
+    print_disturbed(json_object_get(document, "results"));
     print_notes("Skipped", json_object_get(document, "skipped"));
     print_notes("Failed", json_object_get(document, "failures"));
 }

@@ -88,10 +88,11 @@ static json_t *make_row(const bench_step *step, const char *metric, const json_t
     return row;
 }
 
-void results_add(json_t *rows, const bench_step *step, const json_t *finishers) {
+void results_add(json_t *rows, const bench_step *step, const json_t *finishers, double other_load) {
     const json_t *metrics = step->metrics;
     for (size_t i = 0; i < json_array_size(metrics); i++) {
         json_t *row = make_row(step, json_string_value(json_array_get(metrics, i)), finishers);
+        json_object_set_new(row, "other_load", json_real(other_load));
         if (step->as_declared)
             targets_judge(row, step->scenario, i == 0, rows);
         json_array_append_new(rows, row);

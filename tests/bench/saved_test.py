@@ -39,6 +39,12 @@ class Saved(ToolTest):
         rows = self.rows("report", "old.json", "new.json")
         self.assertEqual([row["contenders"][0]["median"] for row in rows], [7, 320])
 
+    def test_figures_from_a_busy_machine_are_pointed_out(self) -> None:
+        for row, load in zip(self.saved["results"], [0.5, 0.01]):
+            row["other_load"] = load
+        self.save_new()
+        self.assertIn("other work during figures/a. ", self.run_tool("report", "new.json").stdout)
+
     def test_compare_marks_clear_changes(self) -> None:
         self.assertRegex(self.compared(range(116, 125)), r"\+20.0% WORSE")
         self.assertRegex(self.compared(range(76, 85)), "-20.0% better")
