@@ -3,7 +3,7 @@ project(fastexec VERSION 0.1.0 LANGUAGES C ASM
         DESCRIPTION "Work-stealing executor, fork-join pool, timers and fibers for C")
 
 option(FASTEXEC_BUILD_BENCH "Build fxbench" ${PROJECT_IS_TOP_LEVEL})
-option(FASTEXEC_TOOL_TESTS "Also test packaging, docs and models, which need more tools" OFF)
+option(FASTEXEC_TOOL_TESTS "Add the packaging, docs, fuzz, model and JDK tests" OFF)
 option(FASTEXEC_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
