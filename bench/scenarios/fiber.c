@@ -33,7 +33,7 @@ static uint64_t each_trip_once(void) {
 SLEEP("fiber/sleep-cold", "n=5000 cold=1", .rounds = 5,
       .summary = "5,000 tasks that sleep 50 ms, in a new process",
       .targets = {{.absolute = true, .limit = 80e6}})
-SLEEP("fiber/sleep", "n=5000", .summary = "5,000 tasks that sleep 50 ms", .tier = BENCH_DEMO,
+SLEEP("fiber/sleep", "n=5000", .summary = "5,000 tasks that sleep 50 ms",
       .targets = {{.against = BENCH_BEST_PEER, .ratio = 1}})
 SLEEP("fiber/sleep-many", "n=100000", .summary = "100,000 tasks that sleep 50 ms",
       .targets = {{.metric = "beyond", .against = "go", .ratio = 2}})
@@ -53,7 +53,7 @@ STEPS("fiber/semaphore", "fiber-semaphore", .params = "fibers=100 n=1000 permits
 ECHO("fiber/echo-100", .summary = "A round trip over loopback TCP, on 100 connections",
      .params = "connections=100 trips=100")
 ECHO("fiber/echo-5000", .summary = "A round trip over loopback TCP, on 5,000 connections",
-     .params = "connections=5000 trips=4", .rounds = 5)
+     .params = "connections=5000 trips=8", .rounds = 5)
 
 BENCH_SCENARIO(.name = "fiber/parked", .summary = "A million parked fibers; needs Linux 6.13",
                .workload = "fiber-park", .params = "n=1000000 cold=1", .expect = each_task_once,
