@@ -3,6 +3,8 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Every test sees the internal headers. cmocka passes each a state that few of them want.
 link_libraries(fastexec_internal)
 add_compile_options(-Wno-unused-parameter)
+# clang takes a loop that waits for another thread to change an atomic for an endless one.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-for-loop-analysis>)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
