@@ -72,6 +72,24 @@ TEST(nor_does_a_task_that_is_freed_by_another_thread_than_made_it) {
     assert_no_allocation(blocking_pool(), execute_with_cleanup);
 }
 
+TEST(the_cache_of_futures_shrinks_to_its_cap_after_a_burst) {
+    enum {
+        BURST = 50000,
+        CAP = (4 << 20) / 128 /* futures in 4 MiB */
+    };
+    static fx_future *futures[BURST];
+    long before = amount_held(HEAP);
+    fx_executor *executor = blocking_pool();
+    for (int i = 0; i < BURST; i++)
+        futures[i] = submit_run(executor, do_nothing, NULL);
+    assert_true(amount_held(HEAP) > CAP);
+    for (int i = 0; i < BURST; i++)
+        assert_int_equal(finish(futures[i]), 0);
+    assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
+    assert_true(amount_held(HEAP) - before <= CAP);
+    assert_int_equal(fx_executor_destroy(executor), 0);
+}
+
 FX_TASK(long, fib, int, n) {
     if (n < 2)
         return n;
@@ -114,6 +132,7 @@ int main(void) {
         cmocka_unit_test(warm_execute_calls_no_allocator),
         cmocka_unit_test(warm_submit_calls_no_allocator),
         cmocka_unit_test(nor_does_a_task_that_is_freed_by_another_thread_than_made_it),
+        cmocka_unit_test(the_cache_of_futures_shrinks_to_its_cap_after_a_burst),
         cmocka_unit_test(warm_forks_loops_and_groups_call_no_allocator_even_when_stolen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

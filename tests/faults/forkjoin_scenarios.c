@@ -8,6 +8,7 @@ enum {
 static fx_forkjoin *new_forkjoin(int parallelism) {
     fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
     config.parallelism = parallelism;
+    config.pinning = FX_PIN_NONE;
     config.stack_size = 256 << 10;
     fx_forkjoin *pool;
     MUST(fx_forkjoin_create(&pool, &config));

@@ -139,9 +139,11 @@ WRAP(void, free, (void *block)) {
 }
 
 /* These three allocate inside libc. */
+#ifdef WRAP_ATFORK
 WRAP(int, pthread_atfork, (void (*prepare)(void), void (*parent)(void), void (*child)(void))) {
     return refuse(HEAP) ? ENOMEM : __real_pthread_atfork(prepare, parent, child);
 }
+#endif
 
 WRAP(int, pthread_attr_setaffinity_np, (pthread_attr_t * attr, size_t size, const cpu_set_t *set)) {
     return refuse(HEAP) ? ENOMEM : __real_pthread_attr_setaffinity_np(attr, size, set);

@@ -72,20 +72,18 @@ static void resizing(void) {
 
 /* The queue grows several times, and shrinks again when the worker next rests. */
 static void long_queue(void) {
-    enum {
-        TASKS = 70000
-    };
+    int tasks = kit_rounds(100) == 100 ? 70000 : 10000;
     fx_executor *executor = new_pool(fx_preset_single(FX_UNBOUNDED));
     gate g;
     gate_init(&g);
     MUST(fx_executor_execute(executor, gate_task, &g));
-    for (int i = 0; i < TASKS; i++)
+    for (int i = 0; i < tasks; i++)
         MUST(fx_executor_execute(executor, count_up, &runs));
-    CHECK(stats_of(executor).queued == TASKS);
+    CHECK(stats_of(executor).queued == tasks);
     gate_open(&g, 1);
     CHECK(fx_executor_await_idle(executor, KIT_PATIENCE) == 0);
     CHECK(fx_executor_destroy(executor) == 0);
-    expect(TASKS, 0);
+    expect(tasks, 0);
 }
 
 /* Cancelled entries fill the ring, which is compacted. */

@@ -31,6 +31,11 @@ typedef struct {
 
 static outcome *told;
 
+/* ThreadSanitizer would sleep for a second in each trial that ends with the shared pool alive. */
+const char *__tsan_default_options(void) {
+    return "atexit_sleep_ms=0";
+}
+
 /* ---- Shortages */
 
 static int capped = -1;
@@ -132,11 +137,14 @@ static const scenario *next_after(const scenario *previous) {
     return NULL;
 }
 
+/* Slow builds fail only a sample of the allocations, which are many. */
 static void refuse_each(resource kind) {
+    long stride = kind == HEAP && kit_rounds(100) != 100 ? 5 : 1;
     long refused = 0;
     for (const scenario *s = next_after(NULL); s; s = next_after(s))
         for (persistence how = ONCE; how <= FROM_THEN_ON; how++)
-            for (trial t = {s, refuse_nth, kind, how, 1}; run_without_leaks(&t).faults; t.n++)
+            for (trial t = {s, refuse_nth, kind, how, 1 + random() % stride};
+                 run_without_leaks(&t).faults; t.n += stride)
                 refused++;
     print_message("%ld trials\n", refused);
     assert_true(refused > 0);

@@ -1,11 +1,12 @@
 # A second build of the library's own sources, which calls a hook before each atomic operation and
 # system call. The library that ships has no hooks.
-add_library(stepped_library STATIC ${library_sources})
+add_library(steps OBJECT steps.c)
+add_library(stepped_library STATIC ${library_sources} $<TARGET_OBJECTS:steps>)
 target_compile_options(stepped_library PRIVATE
                        "$<$<COMPILE_LANGUAGE:C>:SHELL:-include tests/stress/stepped.h>")
 target_link_libraries(stepped_library PUBLIC ${library_dependencies})
 
-add_library(stepped_support STATIC steps.c forks.c ${support})
+add_library(stepped_support STATIC forks.c ${support})
 target_link_libraries(stepped_support PUBLIC stepped_library PkgConfig::CMOCKA)
 target_link_options(stepped_support INTERFACE LINKER:--wrap=syscall)
 
@@ -14,7 +15,10 @@ add_executable(stress_frozen_forkjoin_test frozen_forkjoin_test.c freezer.c)
 add_executable(stress_scale_test scale_test.c census.c)
 target_link_options(stress_scale_test PRIVATE LINKER:--wrap=sched_getaffinity
                     LINKER:--wrap=pthread_attr_setaffinity_np)
-foreach(test stress_frozen_test stress_frozen_forkjoin_test stress_scale_test)
+add_executable(stress_process_test process_test.c)
+add_executable(stress_lifetime_test lifetime_test.c jitter.c)
+foreach(test stress_process_test stress_lifetime_test stress_frozen_test
+        stress_frozen_forkjoin_test stress_scale_test)
   target_link_libraries(${test} PRIVATE stepped_support)
   add_test(NAME ${test} COMMAND ${test})
 endforeach()

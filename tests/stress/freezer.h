@@ -27,6 +27,9 @@ void await_progress(long (*progress)(void *), void *arg, long goal);
 
 void thaw(void);
 
+/* A moment's sleep. On a busy machine a yield would give away a whole time slice. */
+void nap(void);
+
 /* With spinning off, runs trial(1, size), trial(2, size), ... until one finds that there is no such
  * step. Slow builds leave out steps at random. */
 void at_each_step(bool (*trial)(long nth, int size), int size);

@@ -24,10 +24,6 @@ static bool no_lock_is_allowed(const volatile void *lock) {
     return false;
 }
 
-static void nap(void) {
-    nanosleep(&(struct timespec){0, FX_US(20)}, NULL);
-}
-
 /* Workers go slowly until the victim has stopped, so that there is a backlog when it does. */
 FX_TASK(int, leaf, int, number) {
     if (fx_forkjoin_index() == 1)

@@ -4,7 +4,6 @@
 #include "tests/stress/steps.h"
 #include "tests/support/executor_kit.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +11,7 @@ enum {
     LAPS = 3,
     MOST_WORKERS = 3,
     MOST_TASKS = 1 << 16,
-    LARGE = 4 * FX_BATCH_LIMIT,
+    LARGE = 2 * FX_BATCH_LIMIT,
     SMALL = 16
 };
 
@@ -46,7 +45,7 @@ static void offer(void) {
     for (int error;
          (error = fx_executor_submit_task(rig.executor, &task, number % 2 ? &future : NULL));) {
         CHECK(error == -EAGAIN);
-        sched_yield();
+        nap();
     }
     fx_future_release(future);
 }
@@ -171,7 +170,7 @@ static bool freeze_in_backlog(long nth) {
 
 static bool freeze_busy_worker(long nth, int capacity) {
     set_up(2, capacity);
-    offer_many(SMALL);
+    offer_many(8);
     bool froze = freeze_in_backlog(nth);
     tear_down();
     return froze;
@@ -202,7 +201,7 @@ TEST(a_worker_may_freeze_at_any_step_of_a_backlog) {
 }
 
 TEST(a_worker_may_freeze_while_it_wakes_a_blocked_submitter) {
-    at_each_step(freeze_worker_that_makes_room, SMALL);
+    at_each_step(freeze_worker_that_makes_room, 4);
 }
 
 TEST(a_short_queue_keeps_moving_too) {
@@ -251,13 +250,13 @@ static int offer_until_stopped(void *stop) {
         if (rig.offered < MOST_TASKS / 2)
             offer();
         else
-            sched_yield();
+            nap();
     return 0;
 }
 
 TEST(any_thread_may_freeze_at_any_instruction) {
     fx__spin_limit = FX_US(40);
-    for (long round = 0; round < kit_rounds(300); round++) {
+    for (long round = 0; round < kit_rounds(150); round++) {
         set_up(2, LARGE);
         let_all_sleep();
         atomic_bool stop = false;

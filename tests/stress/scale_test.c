@@ -71,7 +71,7 @@ static long trickle(fx_executor *executor, int workers) {
     for (int i = 0; i < TASKS; i++) {
         atomic_int runs = 0;
         CHECK(fx_executor_execute(executor, count_up, &runs) == 0);
-        EVENTUALLY(runs == 1);
+        EVENTUALLY(atomic_load(&runs) == 1);
         await_sleepers(workers);
     }
     return TASKS;
