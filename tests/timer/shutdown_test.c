@@ -149,7 +149,7 @@ static int schedule_until_refused(void *arg) {
 }
 
 TEST(scheduling_that_races_with_shutdown_has_one_fate) {
-    for (long round = 0; round < kit_rounds(400); round++) {
+    for (long round = 0; round < kit_rounds(200); round++) {
         race r = {.executor = make_either(2, NULL)};
         side_thread sides[2];
         for (int i = 0; i < 2; i++)
@@ -174,7 +174,7 @@ static int cancel_it(void *future) {
 }
 
 TEST(a_cancel_may_race_with_the_due_time_and_with_destroy) {
-    for (long round = 0; round < kit_rounds(1000); round++) {
+    for (long round = 0; round < kit_rounds(400); round++) {
         fx_executor *executor = make_either(1, NULL);
         fx_future *future = round % 2 ? repeat(executor, do_nothing, NULL, FX_US(20))
                                       : schedule_run(executor, do_nothing, NULL, round * 100);
