@@ -23,7 +23,8 @@ void fx__shard_await_lock(fx_shard *shard) {
             fx__pause();
         } else {
             /* A yield would not let a holder of lower priority run. */
-            fx__futex_wait(&(_Atomic(uint32_t)){0}, 0, fx__deadline(LOCK_NAP));
+            static _Atomic(uint32_t) never_woken;
+            fx__futex_wait(&never_woken, 0, fx__deadline(LOCK_NAP));
         }
     }
 }
