@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    SMALLEST_BLOCK = 7
+    SMALLEST_BLOCK = 7,
+    GROUP = 256
 };
 
 /* ---- Cancelling */
@@ -216,29 +217,30 @@ static void expose(fx_scope *scope, fx_subtask *subtask) {
         cancel(subtask);
 }
 
-/* All are set up before any is offered, so that we never write to a line that a worker is using. */
-static fx_subtask *lay_out(fx_scope *scope, const fx_task *tasks, size_t count, bool offered) {
-    if (!grow(scope, count))
-        return NULL;
+/* Sets a group up before any of it is offered, so that we rarely write to a line that a worker is
+ * using, and they find the lines still in cache. */
+static void lay_out(fx_scope *scope, size_t begin, size_t end, const fx_task *tasks, bool offered) {
     fx_subtask *subtasks = scope->unused;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         init_subtask(&subtasks[i], scope, &tasks[i], 1);
-        atomic_init(&subtasks[i].next, i + 1 < count ? &subtasks[i + 1] : NULL);
+        atomic_init(&subtasks[i].next, i + 1 < end ? &subtasks[i + 1] : NULL);
         atomic_init(&subtasks[i].offered, offered);
     }
-    atomic_store(&scope->first, subtasks);
-    return subtasks;
+    atomic_store(begin ? &subtasks[begin - 1].next : &scope->first, &subtasks[begin]);
 }
 
 int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
+    if (!grow(scope, count))
+        return -ENOMEM;
     /* Then nothing but the caller can cancel the scope, and it is here. */
     bool undisturbed = scope->policy == FX_SCOPE_AWAIT_ALL && scope->deadline == FX_FOREVER;
-    fx_subtask *subtasks = lay_out(scope, tasks, count, undisturbed);
-    if (!subtasks)
-        return -ENOMEM;
+    fx_subtask *subtasks = scope->unused;
     int error = 0;
     size_t forked = 0;
     for (; forked < count && !is_decided(scope) && !is_out_of_time(scope); forked++) {
+        if (forked % GROUP == 0)
+            lay_out(scope, forked, count - forked < GROUP ? count : forked + GROUP, tasks,
+                    undisturbed);
         if ((error = offer(scope, &subtasks[forked])))
             break;
         if (!undisturbed)
