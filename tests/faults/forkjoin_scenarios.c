@@ -82,6 +82,25 @@ static void own_pool(void) {
     CHECK(fx_forkjoin_destroy(pool) == 0);
 }
 
+static int compare(const void *a, const void *b, void *unused) {
+    return *(const int *)a - *(const int *)b;
+}
+
+static void sorting(void) {
+    enum {
+        COUNT = 1 << 14
+    };
+    static int numbers[2][COUNT];
+    for (int i = 0; i < COUNT; i++)
+        numbers[0][i] = numbers[1][i] = i * 7919 % COUNT;
+    fx_forkjoin *pool = new_forkjoin(2);
+    CHECK(fx_parallel_sort(pool, numbers[0], COUNT, sizeof(int), compare, NULL) == 0);
+    MUST(fx_parallel_stable_sort(pool, numbers[1], COUNT, sizeof(int), compare, NULL));
+    for (int i = 0; i < COUNT; i++)
+        CHECK(numbers[0][i] == i && numbers[1][i] == i);
+    CHECK(fx_forkjoin_destroy(pool) == 0);
+}
+
 static void shared_pool(void) {
     atomic_int count = 0;
     CHECK(fx_parallel_for(NULL, 0, 16, 1, count_items, &count) == 0 && count == 16);
@@ -103,8 +122,6 @@ static void two_callers(void) {
 }
 
 const scenario forkjoin_scenarios[] = {
-    {"fork-join", own_pool},
-    {"the shared pool", shared_pool},
-    {"two callers", two_callers},
-    {NULL, NULL},
+    {"fork-join", own_pool},      {"sorting", sorting}, {"the shared pool", shared_pool},
+    {"two callers", two_callers}, {NULL, NULL},
 };

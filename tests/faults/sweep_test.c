@@ -137,9 +137,9 @@ static const scenario *next_after(const scenario *previous) {
     return NULL;
 }
 
-/* Slow builds fail only a sample of the allocations, which are many. */
+/* Slow builds fail only a sample of the requests. */
 static void refuse_each(resource kind) {
-    long stride = kind == HEAP && kit_rounds(100) != 100 ? 5 : 1;
+    long stride = kit_rounds(100) == 100 ? 1 : kind == HEAP ? 8 : 2;
     long refused = 0;
     for (const scenario *s = next_after(NULL); s; s = next_after(s))
         for (persistence how = ONCE; how <= FROM_THEN_ON; how++)

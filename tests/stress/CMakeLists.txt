@@ -23,6 +23,7 @@ foreach(test stress_process_test stress_lifetime_test stress_frozen_test
   add_test(NAME ${test} COMMAND ${test})
 endforeach()
 
-add_executable(stress_seeded seeded.c round.c actions.c compose.c ledger.c fill.c jitter.c)
+add_executable(stress_seeded seeded.c round.c actions.c compose.c waits.c ledger.c fill.c
+               jitter.c)
 target_link_libraries(stress_seeded PRIVATE stepped_support)
 add_test(NAME stress_seeded_test COMMAND stress_seeded --seed 1 --time 5s)

@@ -69,13 +69,13 @@ static void await_child(dice *d) {
 static void keep_busy(const entry *e, dice *d) {
     int choice = below(d, e->depth < MOST_DEPTH && e->timing != PERIODIC ? 7 : 2);
     if (choice == 0)
-        fx_sleep(short_time(d));
+        wait_somehow(d, short_time(d));
     else if (choice == 1)
         fx_yield();
     else if (choice == 2)
         await_child(d);
     else if (choice == 3 && plan.weights[FORK])
-        fork_at_random(plan.forkjoin, roll(d));
+        fork_at_random(plan.forkjoin, roll(d), e->has_handle || plan.ending == SHUTDOWN_NOW);
     else if (choice == 4 && plan.weights[SCOPE])
         use_scope(d);
     else
@@ -256,7 +256,7 @@ void act(dice *d) {
         int result = change_a_setting(d);
         CHECK(result >= 0 || result == (plan.fibers ? -ENOTSUP : -EINVAL));
     } else if (chosen == FORK) {
-        fork_at_random(plan.forkjoin, roll(d));
+        fork_at_random(plan.forkjoin, roll(d), false);
     } else {
         watch(d);
     }

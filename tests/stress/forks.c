@@ -97,6 +97,32 @@ static int run_node(void *arg) {
     return 0;
 }
 
-void fork_at_random(fx_forkjoin *pool, uint64_t seed) {
-    run_children(pool, &(dice){seed}, 4);
+/* A root is a child of nothing, so it has to be told its pool. */
+typedef struct {
+    fx_forkjoin *pool;
+    dice dice;
+} root;
+
+static int run_root(void *arg) {
+    root *self = arg;
+    run_children(self->pool, &self->dice, 4);
+    return 0;
+}
+
+static void submit_root(root *self) {
+    fx_future *future;
+    CHECK(fx_forkjoin_submit_task(self->pool, &(fx_task){.run = run_root, .arg = self}, &future) ==
+          0);
+    CHECK(fx_future_get(future, FX_FOREVER, NULL) == 0);
+    fx_future_release(future);
+}
+
+void fork_at_random(fx_forkjoin *pool, uint64_t seed, bool may_be_interrupted) {
+    root self = {pool, {seed}};
+    if (one_in(&self.dice, 6))
+        CHECK(fx_forkjoin_limit(pool, 1 + below(&self.dice, 4), run_root, &self) == 0);
+    else if (one_in(&self.dice, 5) && !may_be_interrupted)
+        submit_root(&self);
+    else
+        run_root(&self);
 }

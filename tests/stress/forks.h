@@ -5,12 +5,13 @@
 
 #include <fastexec/forkjoin.h>
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A full binary tree of forks, which calls leaf(arg) 2^depth times. */
 void fork_tree(fx_forkjoin *pool, int depth, void (*leaf)(void *), void *arg);
 
-/* Typed tasks, loops, groups and joins, nested at random. */
-void fork_at_random(fx_forkjoin *pool, uint64_t seed);
+/* Typed tasks, loops, groups and joins, nested at random; sometimes under a limit, or submitted. */
+void fork_at_random(fx_forkjoin *pool, uint64_t seed, bool may_be_interrupted);
 
 #endif

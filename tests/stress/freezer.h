@@ -9,11 +9,11 @@
  * says the promises allow; any other lock is no excuse. */
 void freezer_reset(bool (*may_lock)(const volatile void *lock));
 
-/* Freezes `victim` before its `nth` step from now, counted from 1. */
-void freeze_at_step(pthread_t victim, long nth);
+/* Freezes `thread` before its `nth` step from now, counted from 1. */
+void freeze_at_step(pthread_t thread, long nth);
 
-/* Freezes `victim` now, and returns once it has stopped. */
-void freeze_by_signal(pthread_t victim);
+/* Freezes `thread` now, and returns once it has stopped. */
+void freeze_by_signal(pthread_t thread);
 
 bool is_frozen(void);
 

@@ -108,6 +108,7 @@ static void make_plan(dice *d) {
     if (plan.weights[FORK])
         make_forkjoin(d);
     compose_begin();
+    waits_begin();
 }
 
 /* ---- The round */
@@ -166,5 +167,6 @@ void run_round(uint64_t seed) {
     CHECK(fx_forkjoin_destroy(plan.forkjoin) == 0);
     plan.executor = NULL; /* so that a leak is seen as one */
     plan.forkjoin = NULL;
+    waits_end();
     ledger_audit(&stats);
 }

@@ -61,6 +61,16 @@ void compose(fx_future *source, dice *d);
 /* Waits until all that was hung on futures has happened. */
 void compose_end(void);
 
+/* ---- waits.c */
+
+void waits_begin(void);
+
+/* One of the library's waits, for about `time` at most. */
+void wait_somehow(dice *d, int64_t time);
+
+/* After termination: checks that no lock or permit was lost or made. */
+void waits_end(void);
+
 /* ---- fill.c */
 
 /* Checks that the resting executor takes exactly its capacity. Returns how many tasks that ran. */
