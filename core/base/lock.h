@@ -3,6 +3,7 @@
 #ifndef FX_BASE_LOCK_H
 #define FX_BASE_LOCK_H
 
+#include "core/base/cpu.h"
 #include "core/base/futex.h"
 
 #include <fastexec/time.h>
@@ -19,6 +20,10 @@ enum {
     FX_CONTENDED
 };
 
+enum {
+    FX_LOCK_PAUSES = 16
+};
+
 static inline bool fx__try_lock(fx_lock *lock) {
     uint32_t expected = FX_UNLOCKED;
     return atomic_compare_exchange_strong(&lock->word, &expected, FX_LOCKED);
@@ -27,6 +32,12 @@ static inline bool fx__try_lock(fx_lock *lock) {
 static inline void fx__lock(fx_lock *lock) {
     if (fx__try_lock(lock))
         return;
+    /* Most holders keep it for a few instructions, and a sleep costs microseconds. */
+    for (int i = 0; i < FX_LOCK_PAUSES; i++) {
+        fx__pause();
+        if (atomic_load(&lock->word) == FX_UNLOCKED && fx__try_lock(lock))
+            return;
+    }
     while (atomic_exchange(&lock->word, FX_CONTENDED) != FX_UNLOCKED)
         fx__futex_wait(&lock->word, FX_CONTENDED, FX_FOREVER);
 }

@@ -35,15 +35,11 @@ static fx_carrier *lightest(fx_carrier *carrier) {
 }
 
 static void begin_rest(fx_carrier *carrier, fx_carrier *peer, uint64_t peer_live, fx_job job) {
-    /* A sleeping peer is sure to come. A busy one may be stuck in a long task, so it is waited for
-     * only until that has once been in vain. */
-    bool sleeps = atomic_load(&peer->poller.parker.state) == FX_PARKED;
     int64_t now = fx_now();
-    int64_t give_up_at = sleeps || !carrier->was_ignored ? now + PATIENCE : 0;
-    carrier->rest = (fx_rest){peer, peer_live, now + CHECK_PERIOD, give_up_at};
+    carrier->rest = (fx_rest){peer, peer_live, now + CHECK_PERIOD, now + PATIENCE};
     fx__runq_put_back(fx__carrier_queue(carrier), &carrier->worker.runner, job);
     fx__unpark(&peer->poller.parker);
-    if (!sleeps)
+    if (!atomic_load(&peer->is_idle))
         fx__idle_notify(&fx__carrier_queue(carrier)->idle);
 }
 
@@ -77,13 +73,14 @@ void fx__balance_check_rest(fx_carrier *carrier) {
     if (!worked && now < rest->check_at)
         return;
     bool untaken = fx__deque_size(&carrier->worker.runner.deque) > 0;
-    if (!worked && untaken && now < rest->give_up_at) {
+    /* An idle peer is on its way, like any worker that has been woken. A busy one may be in a long
+     * task, and no job may wait behind that. */
+    if (!worked && untaken && now < rest->give_up_at && atomic_load(&rest->peer->is_idle)) {
         rest->check_at = now + CHECK_PERIOD;
         return;
     }
     if (!worked)
         carrier->weigh_at = well_above(fx__carrier_live(carrier));
-    carrier->was_ignored = !worked && untaken;
     rest->peer = NULL;
 }
 

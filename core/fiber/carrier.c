@@ -111,11 +111,16 @@ static bool spin_on_descriptors(fx_carrier *carrier, int64_t deadline) {
 }
 
 static void wait_for_work(fx_carrier *carrier, int64_t deadline) {
+    if (carrier->rest.peer) {
+        sched_yield(); /* we have left a job waiting, so we must not sleep */
+        return;
+    }
     fx_job job;
-    if (carrier->rest.peer)
-        fx__park(&carrier->poller.parker, earlier(deadline, carrier->rest.check_at));
-    else if (!spin_on_descriptors(carrier, deadline) &&
-             fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline))
+    atomic_store(&carrier->is_idle, true);
+    bool found = !spin_on_descriptors(carrier, deadline) &&
+                 fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline);
+    atomic_store(&carrier->is_idle, false);
+    if (found)
         start(carrier, job);
 }
 

@@ -38,8 +38,9 @@ struct fx_carrier {
     alignas(FX_CACHE_LINE) fx_wake_inbox inbox;
     fx_poller poller;
 
-    /* The rest is the thread's own, except that peers read `live` now and then. */
+    /* The rest is the thread's own, except that peers read the first two now and then. */
     fx_counter live;
+    atomic_bool is_idle; /* searching or asleep */
     fx_wake_link *ready, **ready_end;
     size_t ready_count;
     size_t turns;  /* left in this round */
@@ -52,7 +53,6 @@ struct fx_carrier {
 
     uint64_t weigh_at; /* compare loads before `live` passes this */
     fx_rest rest;
-    bool was_ignored; /* the last rest ended with its job untaken */
 
     fx_stacks stacks;
     fx_deadline_queue timeouts;
