@@ -6,8 +6,8 @@
 #include <sched.h>
 
 enum {
-    BATCH_TIME = 20000, /* nanoseconds of work to claim at once */
-    FEW_JOBS = 4,       /* jobs are long if fewer than this fit in that time */
+    BATCH_TIME = 80000, /* nanoseconds of work to claim at once */
+    FEW_JOBS = 16,      /* jobs are long if fewer than this fit in that time */
 
     GATHER_STEP = 400, /* nanoseconds more to let a batch gather, for each claim of a streak */
     JOBS_PER_STEP = 8, /* that must come for it to have paid */
@@ -162,7 +162,7 @@ static void check_for_overtaken(fx_runq *queue, fx_runner *runner) {
         choose_victim(runner, peer);
 }
 
-/* A batch is a few microseconds of work, so stealing from a peer that is getting through one would
+/* A batch is little work, so stealing from a peer that is racing through one would
  * only slow it down. */
 static bool has_stalled(fx_runq *queue, fx_runner *peer) {
     if (fx__deque_size(&peer->deque) == 0)
