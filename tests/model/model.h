@@ -52,7 +52,7 @@ unsigned model_choose(unsigned limit);
 
 /* These two order memory as pthread_create() and pthread_join() do. */
 int model_spawn(void (*body)(void *), void *arg);
-void model_join(int thread);
+void model_join(int index);
 
 /* Lets other threads run, as a step of a task or of a polling loop. */
 void model_yield(void);

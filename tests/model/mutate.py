@@ -43,6 +43,9 @@ PROTOCOLS = [
     "forkjoin/steal.c",
 ]
 
+# Of a model's usual runs. An excused mutant gets only the first.
+SHARES = [0.03, 0.2, 1.0]
+
 EXCUSE = re.compile(r"\bModel: \S")
 
 
@@ -90,7 +93,7 @@ class Checker:
 
     def survey(self) -> list[Site]:
         """Runs every model unmutated, to learn which ones reach each site."""
-        result = self.run("--sites", f"--effort={self.effort}")
+        result = self.run("--sites")
         rows = [line.split("\t") for line in result.stdout.splitlines()]
         if result.returncode:
             sys.exit("failing already: " + ", ".join(r[1] for r in rows if r[0] == "FAILED"))
@@ -103,9 +106,9 @@ class Checker:
         """The model that fails with this mutant, and how."""
         models = [model for model, _ in site.hits.most_common()]
         # Most mutants fall at once, so every model has a short turn before any has a long one.
-        turns = [(self.effort / 50, models), (self.effort / 2, models[:3]), (self.effort, models)]
-        for effort, chosen in turns if thorough else turns[:1]:
-            result = self.run(f"--weaken={site.number}={order}", f"--effort={effort}", *chosen)
+        for share in SHARES if thorough else SHARES[:1]:
+            effort = self.effort * share
+            result = self.run(f"--weaken={site.number}={order}", f"--effort={effort}", *models)
             if result.returncode:
                 _, model, verdict = result.stdout.splitlines()[-1].split("\t")
                 return f"{model}: {verdict}"
@@ -122,7 +125,7 @@ class Checker:
         survivors = [order for order, catcher in catchers.items() if not catcher]
         if not survivors:
             return "caught", "; ".join(filter(None, catchers.values()))
-        if "relaxed" not in survivors and self.catcher(site, "relaxed", False):
+        if thorough and "relaxed" not in survivors and self.catcher(site, "relaxed", False):
             return verdict, f"as {' or '.join(survivors)}, but is caught as relaxed"
         return verdict, f"as {' or '.join(survivors)}"
 

@@ -126,6 +126,36 @@ MODEL(pool_bound_is_exact, 4000) {
     destroy_and_check_fates();
 }
 
+static int do_nothing(void *unused) {
+    return 0;
+}
+
+static void open_gate_after_doze(void *unused) {
+    fx_sleep(FX_MS(1));
+    dawdle();
+    model_count(&gate);
+}
+
+/* A queue this large has its workers skip the fence when they give a place back. */
+MODEL(pool_blocked_submitter_hears_of_a_single_place, 1500) {
+    enum {
+        CAPACITY = 64
+    };
+    static model_tally admitted;
+    fx_executor_config config = pool_config(1, 1, CAPACITY);
+    config.rejection = FX_REJECT_BLOCK;
+    pool = pool_create(&config);
+    errands[0].gate = &gate;
+    errands[1].gate = &admitted;
+    REQUIRE(errand_execute(pool, &errands[0]) == 0 && errand_execute(pool, &errands[1]) == 0);
+    for (int i = 1; i < CAPACITY; i++)
+        REQUIRE(fx_executor_execute(pool, do_nothing, NULL) == 0);
+    model_spawn(open_gate_after_doze, NULL);
+    REQUIRE(errand_execute(pool, &errands[2]) == 0);
+    model_count(&admitted);
+    destroy_and_check_fates();
+}
+
 static void submit_and_cancel(void *first) {
     for (errand *job = first; job < (errand *)first + 2; job++) {
         fx_future *future;

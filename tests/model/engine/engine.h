@@ -85,7 +85,7 @@ void heap_check_leaks(void);
 
 /* Zeroed, and never at an address that this run has used before. */
 void *heap_allocate(size_t size, const void *caller);
-void heap_free(void *block, const void *caller);
+void heap_free(void *start, const void *caller);
 
 /* Whether the address is in the heap but in no live block. */
 bool heap_is_dead(const void *address);

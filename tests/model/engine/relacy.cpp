@@ -14,8 +14,17 @@ static_assert(RELACY_HISTORY == rl::atomic_history_size, "memory.c keeps a value
 using plain_record = rl::var_data_impl<MODEL_THREADS>;
 using atomic_record = rl::atomic_data_impl<MODEL_THREADS>;
 
-plain_record plain[MODEL_CELLS];
-atomic_record atomics[MODEL_CELLS];
+// Made as they are needed, since every model forks and few use more than the first hundreds.
+template <typename record> struct records {
+    alignas(record) char bytes[MODEL_CELLS][sizeof(record)];
+
+    record &operator[](unsigned cell) {
+        return *reinterpret_cast<record *>(bytes[cell]);
+    }
+};
+
+records<plain_record> plain;
+records<atomic_record> atomics;
 rl::win_waitable_object *started[MODEL_THREADS];
 rl::sync_var<MODEL_THREADS> light_fences, membarriers;
 void *(*first_body)(void *);

@@ -174,10 +174,10 @@ void schedule_wake(const volatile void *channel, int most) {
     }
 }
 
-void model_join(int other) {
-    while (threads[other].state != FINISHED)
-        schedule_block(&threads[other], MODEL_NO_DEADLINE);
-    relacy_join_finished(other);
+void model_join(int index) {
+    while (threads[index].state != FINISHED)
+        schedule_block(&threads[index], MODEL_NO_DEADLINE);
+    relacy_join_finished(index);
 }
 
 int model_add(model_tally *tally, int amount) {
