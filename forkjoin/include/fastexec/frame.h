@@ -72,6 +72,7 @@ typedef struct {
     fx_frame *base, *cursor;
     size_t unjoined;
     bool has_holes;
+    bool is_twin; /* see FX_PRIVATE_ */
 } fx_forks_;
 
 FX_INLINE_ fx_frame *fx_forks_add_(fx_forks_ *forks, fx_frame_fn run) {

@@ -28,24 +28,20 @@
 
 /** `FX_TASK(result_type, name, type, argument, ...) { body }` defines a task private to its file.
  */
-#define FX_TASK(type, ...)                                                                         \
-    FX_DECLARE_(static inline, FX_VALUE_, type, __VA_ARGS__, ~);                                   \
-    FX_DEFINE_(static inline, FX_VALUE_, type, __VA_ARGS__, ~)
+#define FX_TASK(type, ...) FX_PRIVATE_(FX_VALUE_, type, __VA_ARGS__, ~)
 
 /** `FX_VOID_TASK(name, type, argument, ...) { body }` defines one that returns nothing. */
-#define FX_VOID_TASK(...)                                                                          \
-    FX_DECLARE_(static inline, FX_VOID_, void, __VA_ARGS__, ~);                                    \
-    FX_DEFINE_(static inline, FX_VOID_, void, __VA_ARGS__, ~)
+#define FX_VOID_TASK(...) FX_PRIVATE_(FX_VOID_, void, __VA_ARGS__, ~)
 
 /** Declares a task for use in several files or in mutual recursion. It takes what FX_TASK() takes,
  * is followed by a semicolon, and may stand in a header. */
-#define FX_DECLARE_TASK(type, ...) FX_DECLARE_(extern, FX_VALUE_, type, __VA_ARGS__, ~)
+#define FX_DECLARE_TASK(type, ...) FX_DECLARE_(extern, fx_task_, FX_VALUE_, type, __VA_ARGS__, ~)
 
 /** Gives a task declared by FX_DECLARE_TASK() its body, in one file. */
 #define FX_DEFINE_TASK(type, ...) FX_DEFINE_(, FX_VALUE_, type, __VA_ARGS__, ~)
 
 /** FX_DECLARE_TASK() for a task that returns nothing. */
-#define FX_DECLARE_VOID_TASK(...) FX_DECLARE_(extern, FX_VOID_, void, __VA_ARGS__, ~)
+#define FX_DECLARE_VOID_TASK(...) FX_DECLARE_(extern, fx_task_, FX_VOID_, void, __VA_ARGS__, ~)
 
 /** FX_DEFINE_TASK() for a task that returns nothing. */
 #define FX_DEFINE_VOID_TASK(...) FX_DEFINE_(, FX_VOID_, void, __VA_ARGS__, ~)
@@ -142,7 +138,7 @@
 
 /* A handle keeps the arguments, so that an unstolen join finds them in registers. A frame's data
  * has the same layout. */
-#define FX_DECLARE_(linkage, kind, type, task, ...)                                                \
+#define FX_DECLARE_(linkage, twin, kind, type, task, ...)                                          \
     typedef struct __attribute__((may_alias)) {                                                    \
         FX_EACH_(FX_MEMBER_, __VA_ARGS__) fx_frame *fx_frame_;                                     \
     } FX_HANDLE(task);                                                                             \
@@ -164,7 +160,7 @@
         { kind##LOAD_(type, fx_root_.data) }                                                       \
     }                                                                                              \
     FX_INLINE_ type fx_call_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__) fx_forks_ *fx_own_) {   \
-        kind##RETURN_ fx_task_##task##_(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) fx_own_->cursor);      \
+        kind##RETURN_ FX_CALLEE_(twin, task)(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) fx_own_->cursor); \
     }                                                                                              \
     FX_INLINE_ FX_HANDLE(task) fx_fork_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)              \
                                                  fx_forks_ *fx_own_) {                             \
@@ -180,23 +176,41 @@
         fx_frame *fx_joined_ = fx_from_->fx_frame_;                                                \
         fx_from_->fx_frame_ = NULL;                                                                \
         if (!fx_forks_join_(fx_own_, fx_joined_, #task)) { kind##LOAD_(type, fx_joined_->data) }   \
-        kind##RETURN_ fx_task_##task##_(FX_EACH_(FX_LOAD_, __VA_ARGS__) fx_own_->cursor);          \
+        kind##RETURN_ FX_CALLEE_(twin, task)(FX_EACH_(FX_LOAD_, __VA_ARGS__) fx_own_->cursor);     \
     }                                                                                              \
     FX_ASSERT_(sizeof(FX_HANDLE(task)) <= FX_TASK_BYTES + __alignof__(FX_HANDLE(task)) &&          \
                    __alignof__(FX_HANDLE(task)) <= 16,                                             \
                "a task's arguments must fit FX_TASK_BYTES and need no alignment above 16")
 
-#define FX_DEFINE_(linkage, kind, type, task, ...)                                                 \
+#define FX_ENTRY_(linkage, prefix, is_twin, kind, type, task, ...)                                 \
     FX_INLINE_ type fx_body_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__) fx_forks_ *);           \
-    linkage type fx_task_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                            \
-                                   fx_frame *fx_cursor_) FX_NOEXCEPT_ {                            \
-        fx_forks_ fx_own_ = {fx_cursor_, fx_cursor_, 0, false};                                    \
+    linkage type prefix##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                              \
+                                 fx_frame *fx_cursor_) FX_NOEXCEPT_ {                              \
+        fx_forks_ fx_own_ = {fx_cursor_, fx_cursor_, 0, false, is_twin};                           \
         kind##HOLD_(type) fx_body_##task##_(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) &fx_own_);         \
         fx_forks_end_(&fx_own_, #task);                                                            \
         return kind##HELD_;                                                                        \
-    }                                                                                              \
+    }
+
+#define FX_DEFINE_(linkage, kind, type, task, ...)                                                 \
+    FX_ENTRY_(linkage, fx_task_, false, kind, type, task, __VA_ARGS__)                             \
     FX_INLINE_ type fx_body_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                         \
                                       fx_forks_ *fx_enclosing_task __attribute__((unused)))
+
+/* gcc inlines a small recursive function into itself, which saves most calls. clang does not, so
+ * there a task has a twin with the same body: each calls the other, and one gets inlined. */
+#ifdef __clang__
+#define FX_CALLEE_(twin, task) (fx_own_->is_twin ? fx_task_##task##_ : twin##task##_)
+#define FX_PRIVATE_(...)                                                                           \
+    FX_ENTRY_(static inline, fx_twin_, true, __VA_ARGS__)                                          \
+    FX_DECLARE_(static inline, fx_twin_, __VA_ARGS__);                                             \
+    FX_DEFINE_(static inline, __VA_ARGS__)
+#else
+#define FX_CALLEE_(twin, task) fx_task_##task##_
+#define FX_PRIVATE_(...)                                                                           \
+    FX_DECLARE_(static inline, fx_task_, __VA_ARGS__);                                             \
+    FX_DEFINE_(static inline, __VA_ARGS__)
+#endif
 
 /* clang-format on */
 /** @endcond */
