@@ -21,10 +21,11 @@ typedef struct fx_place {
 
 /* The pool that serves a call which names `pool` and is made at `place`. Either may be NULL. */
 static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *place) {
-    if (!place)
-        return pool ? pool : fx__shared_pool();
-    for (fx_forkjoin *own = place->pool; own; own = own->lender)
-        if (!pool || own == pool || own == &fx__serial_pool)
+    if (!pool)
+        return place ? place->pool : fx__shared_pool();
+    /* A team stands in for the pools that it borrows from, and the serial pool for any. */
+    for (fx_forkjoin *own = place ? place->pool : NULL; own; own = own->lender)
+        if (own == pool || own == &fx__serial_pool)
             return place->pool;
     return pool;
 }

@@ -1,25 +1,15 @@
 /* libfastexec in the fork-join workloads. */
+#include "bench/scenarios/forkjoin_pool.h"
 #include "bench/workloads/loops.h"
 #include "bench/workloads/poisson.h"
 #include "bench/workloads/trees.h"
 
 #include <fastexec/fastexec.h>
 
-#include <string.h>
-
 static fx_forkjoin *pool;
 
-static void start_with(long parallelism) {
-    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
-    config.parallelism = (int)parallelism;
-    if (strcmp(bench_text_param("pinning"), "default") != 0)
-        config.pinning = bench_text_param("pinning");
-    if (fx_forkjoin_create(&pool, &config) != 0)
-        bench_fail("libfastexec: %s", fx_error_detail());
-}
-
 static void start(void) {
-    start_with(bench_param("workers"));
+    pool = bench_forkjoin(bench_param("workers"));
 }
 
 /* Enters run(function) as fastexec, and with one thread as fastexec-1. */
@@ -29,7 +19,7 @@ static void start(void) {
         run(function);                                                                             \
     }                                                                                              \
     static void function##_on_one(void) {                                                          \
-        start_with(1);                                                                             \
+        pool = bench_forkjoin(1);                                                                  \
         run(function);                                                                             \
     }                                                                                              \
     BENCH_CONTENDER(workload, "fastexec", function##_on_all)                                       \

@@ -35,13 +35,13 @@
 
 /** Declares a task for use in several files or in mutual recursion. It takes what FX_TASK() takes,
  * is followed by a semicolon, and may stand in a header. */
-#define FX_DECLARE_TASK(type, ...) FX_DECLARE_(extern, fx_task_, FX_VALUE_, type, __VA_ARGS__, ~)
+#define FX_DECLARE_TASK(type, ...) FX_DECLARE_(extern, FX_ITSELF_, FX_VALUE_, type, __VA_ARGS__, ~)
 
 /** Gives a task declared by FX_DECLARE_TASK() its body, in one file. */
 #define FX_DEFINE_TASK(type, ...) FX_DEFINE_(, FX_VALUE_, type, __VA_ARGS__, ~)
 
 /** FX_DECLARE_TASK() for a task that returns nothing. */
-#define FX_DECLARE_VOID_TASK(...) FX_DECLARE_(extern, fx_task_, FX_VOID_, void, __VA_ARGS__, ~)
+#define FX_DECLARE_VOID_TASK(...) FX_DECLARE_(extern, FX_ITSELF_, FX_VOID_, void, __VA_ARGS__, ~)
 
 /** FX_DEFINE_TASK() for a task that returns nothing. */
 #define FX_DEFINE_VOID_TASK(...) FX_DEFINE_(, FX_VOID_, void, __VA_ARGS__, ~)
@@ -138,7 +138,7 @@
 
 /* A handle keeps the arguments, so that an unstolen join finds them in registers. A frame's data
  * has the same layout. */
-#define FX_DECLARE_(linkage, twin, kind, type, task, ...)                                          \
+#define FX_DECLARE_(linkage, callee, kind, type, task, ...)                                        \
     typedef struct __attribute__((may_alias)) {                                                    \
         FX_EACH_(FX_MEMBER_, __VA_ARGS__) fx_frame *fx_frame_;                                     \
     } FX_HANDLE(task);                                                                             \
@@ -160,7 +160,7 @@
         { kind##LOAD_(type, fx_root_.data) }                                                       \
     }                                                                                              \
     FX_INLINE_ type fx_call_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__) fx_forks_ *fx_own_) {   \
-        kind##RETURN_ FX_CALLEE_(twin, task)(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) fx_own_->cursor); \
+        kind##RETURN_ callee(task)(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) fx_own_->cursor);           \
     }                                                                                              \
     FX_INLINE_ FX_HANDLE(task) fx_fork_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)              \
                                                  fx_forks_ *fx_own_) {                             \
@@ -176,7 +176,7 @@
         fx_frame *fx_joined_ = fx_from_->fx_frame_;                                                \
         fx_from_->fx_frame_ = NULL;                                                                \
         if (!fx_forks_join_(fx_own_, fx_joined_, #task)) { kind##LOAD_(type, fx_joined_->data) }   \
-        kind##RETURN_ FX_CALLEE_(twin, task)(FX_EACH_(FX_LOAD_, __VA_ARGS__) fx_own_->cursor);     \
+        kind##RETURN_ callee(task)(FX_EACH_(FX_LOAD_, __VA_ARGS__) fx_own_->cursor);               \
     }                                                                                              \
     FX_ASSERT_(sizeof(FX_HANDLE(task)) <= FX_TASK_BYTES + __alignof__(FX_HANDLE(task)) &&          \
                    __alignof__(FX_HANDLE(task)) <= 16,                                             \
@@ -197,18 +197,19 @@
     FX_INLINE_ type fx_body_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                         \
                                       fx_forks_ *fx_enclosing_task __attribute__((unused)))
 
+#define FX_ITSELF_(task) fx_task_##task##_
+
 /* gcc inlines a small recursive function into itself, which saves most calls. clang does not, so
  * there a task has a twin with the same body: each calls the other, and one gets inlined. */
 #ifdef __clang__
-#define FX_CALLEE_(twin, task) (fx_own_->is_twin ? fx_task_##task##_ : twin##task##_)
+#define FX_THE_OTHER_(task) (fx_own_->is_twin ? fx_task_##task##_ : fx_twin_##task##_)
 #define FX_PRIVATE_(...)                                                                           \
     FX_ENTRY_(static inline, fx_twin_, true, __VA_ARGS__)                                          \
-    FX_DECLARE_(static inline, fx_twin_, __VA_ARGS__);                                             \
+    FX_DECLARE_(static inline, FX_THE_OTHER_, __VA_ARGS__);                                        \
     FX_DEFINE_(static inline, __VA_ARGS__)
 #else
-#define FX_CALLEE_(twin, task) fx_task_##task##_
 #define FX_PRIVATE_(...)                                                                           \
-    FX_DECLARE_(static inline, fx_task_, __VA_ARGS__);                                             \
+    FX_DECLARE_(static inline, FX_ITSELF_, __VA_ARGS__);                                           \
     FX_DEFINE_(static inline, __VA_ARGS__)
 #endif
 
