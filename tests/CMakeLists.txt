@@ -1,5 +1,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# With clang, CMake picks llvm-readelf, which does not decode USDT probes.
+set(CMAKE_READELF readelf)
+
 # Every test sees the internal headers. cmocka passes each a state that few of them want.
 link_libraries(fastexec_internal)
 add_compile_options(-Wno-unused-parameter)
