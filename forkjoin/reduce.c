@@ -13,12 +13,14 @@ enum {
     VALUE_ALIGNMENT = 64,
     STACK_BYTES = 3072, /* three of the largest values that need no allocation */
     PRIVATE_BYTES = 256,
-    FEWEST_BLOCKS = 16,
-    MOST_BLOCKS = 4096,
+    GRAIN_MULTIPLE = 16,
+    FEWEST_BLOCKS_LOG = 4,
+    MOST_BLOCKS_LOG = 12,
+    MOST_BLOCKS = 1 << MOST_BLOCKS_LOG,
     WINDOW_BYTES_PER_THREAD = 1 << 20,
     /* A shared scan reads its input twice, which only a long one repays. */
-    SHORTEST_SHARED_SCAN = 1 << 15,
-    SCAN_BLOCK = 4096,
+    SHORTEST_SHARED_SCAN = 8192,
+    SCAN_BLOCK = 8192,
     SCAN_BLOCKS_PER_THREAD = 32, /* few enough that the second reading finds them in cache */
 };
 
@@ -124,20 +126,30 @@ static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-/* About half the square root of `count` blocks: enough to balance, few enough to combine on one
- * thread. Large values get fewer, since each block costs a copy and a combine. */
+/* The length of a block when there are about 2^log_blocks. Long ones are whole vectors and cache
+ * lines. */
+static size_t even_grain(size_t count, unsigned log_blocks) {
+    size_t grain = ((count - 1) >> log_blocks) + 1;
+    return grain < 3 * (size_t)GRAIN_MULTIPLE
+               ? grain
+               : (grain + GRAIN_MULTIPLE - 1) & -(size_t)GRAIN_MULTIPLE;
+}
+
+/* An eighth of the square root of `count` blocks: enough to balance, and long enough that starting
+ * one costs little beside the lightest fold. Large values get fewer, to pay for their copies. */
 static size_t default_grain(size_t count, size_t size) {
-    unsigned bits = 64U - (unsigned)__builtin_clzll(count);
-    size_t grain = (size_t)2 << bits / 2;
-    while (grain < count / MOST_BLOCKS || grain < smaller(size, count / FEWEST_BLOCKS))
-        grain *= 2;
-    return smaller(grain, (count - 1) / FEWEST_BLOCKS + 1);
+    unsigned log_root = (64U - (unsigned)__builtin_clzll(count)) / 2;
+    unsigned log_blocks = log_root > FEWEST_BLOCKS_LOG + 3 ? log_root - 3 : FEWEST_BLOCKS_LOG;
+    while (log_blocks > FEWEST_BLOCKS_LOG &&
+           (log_blocks > MOST_BLOCKS_LOG || count >> log_blocks < size))
+        log_blocks--;
+    return even_grain(count, log_blocks);
 }
 
 static size_t default_scan_grain(size_t count, size_t size) {
     if (count < SHORTEST_SHARED_SCAN)
         return count;
-    return size < SCAN_BLOCK ? SCAN_BLOCK : size;
+    return smaller(even_grain(count, FEWEST_BLOCKS_LOG), size < SCAN_BLOCK ? SCAN_BLOCK : size);
 }
 
 static size_t wanted_window(fx_forkjoin *pool, const reduction *job) {
@@ -175,7 +187,8 @@ static int run(fx_forkjoin *pool, reduction *job, void *value) {
     if (!job->grain)
         job->grain = (job->emit ? default_scan_grain : default_grain)(count, job->size);
     size_t blocks = (count - 1) / job->grain + 1;
-    size_t window = blocks <= 2 ? blocks : smaller(blocks, wanted_window(pool, job));
+    bool is_small = blocks <= 1 << FEWEST_BLOCKS_LOG && job->size <= STACK_BYTES;
+    size_t window = is_small ? blocks : smaller(blocks, wanted_window(pool, job));
     char *heap = allocate_window(&window, job->size);
     if (!window)
         return fx__fail(-ENOMEM, "no memory for three values of %zu bytes", job->size);

@@ -123,7 +123,7 @@ FX_INLINE_ void fx_sort_mirror_(fx_sort_order order, char *low, char *high, size
 FX_INLINE_ size_t fx_sort_partition_(fx_sort_order order, char *items, size_t count,
                                      char *__restrict pivot, bool ties) {
     size_t lows = 0;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (char *item = items, *end = items + count * order.size; item != end; item += order.size) {
         size_t is_low =
             ties ? 1 - fx_sort_after_(order, item, pivot) : fx_sort_after_(order, pivot, item);
