@@ -11,10 +11,11 @@ enum {
 static inline double add_in_lanes(const double *x, const double *y, size_t count, bool multiply) {
     double lanes[LANES] = {0}, sum = 0;
     size_t i = 0;
-    for (; count - i >= LANES; i += LANES)
+    for (; count - i >= LANES; i += LANES) {
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < LANES; lane++)
             lanes[lane] += multiply ? x[i + lane] * y[i + lane] : x[i + lane];
+    }
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < LANES; lane++)
         sum += lanes[lane];
