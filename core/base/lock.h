@@ -30,6 +30,7 @@ static inline bool fx__try_lock(fx_lock *lock) {
 }
 
 static inline void fx__lock(fx_lock *lock) {
+    /* Model: passes with acquire for this exchange, which is followed by a system call. */
     if (fx__try_lock(lock))
         return;
     /* Most holders keep it for a few instructions, and a sleep costs microseconds. */

@@ -1,3 +1,5 @@
+/* Model: some orderings here matter only when a waker finds the lock held, which few schedules
+ * reach. The lock orders the rest. */
 #include "core/base/wait_queue.h"
 
 static fx_wait_node *oldest(fx_wait_queue *queue) {

@@ -1,7 +1,10 @@
 /* Shutdown and termination, for any executor.
  *
  * Shutdown closes the queue and drops one of the `sources`. When the last source has gone the
- * workers wind down, and when the last of the `holds` has gone the executor has terminated. */
+ * workers wind down, and when the last of the `holds` has gone the executor has terminated.
+ *
+ * Model: every change here is followed by a lock or a wake, which orders it, so it passes with
+ * acquire and release. None of it is on the path of a task. */
 #include "core/base/clock.h"
 #include "core/executor/worker.h"
 

@@ -1,4 +1,6 @@
-/* The pool's admission: core, then queue, then max. */
+/* The pool's admission: core, then queue, then max.
+ *
+ * Model: the executor's lock orders these, or the caller tests again under it. */
 #include "core/executor/pool.h"
 
 #include <errno.h>

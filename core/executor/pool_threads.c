@@ -1,4 +1,7 @@
-/* A pool worker's life: start, work, retire. */
+/* A pool worker's life: start, work, retire.
+ *
+ * Model: the executor's lock, or the wake that follows a change, orders these. They are seq_cst by
+ * default. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/thread.h"

@@ -1,4 +1,7 @@
-/* The transitions of a future's word. */
+/* The transitions of a future's word.
+ *
+ * Model: passes with acquire and release, since one word decides everything. On x86 and Arm the
+ * seq_cst read-modify-writes are the same instructions. */
 #include "core/future/future.h"
 
 #include <errno.h>

@@ -77,6 +77,7 @@ static inline void fx__future_prefetch(const fx_future *future) {
 }
 
 static inline uint64_t fx__future_word(fx_future *future) {
+    /* Model: passes with acquire, as a waiter has just had the queue's lock. */
     return atomic_load(&future->signal.word);
 }
 

@@ -1,3 +1,5 @@
+/* Model: passes with acquire and release, since the queue's lock orders the last count-down against
+ * a waiter. */
 #include "core/future/latch.h"
 
 #include "core/base/clock.h"

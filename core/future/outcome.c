@@ -1,4 +1,6 @@
-/* Producing a future's outcome, and waiting for it. */
+/* Producing a future's outcome, and waiting for it.
+ *
+ * Model: setting a bit needs no ordering beyond that of the word itself. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/future/future.h"

@@ -1,3 +1,4 @@
+/* Model: a count of references needs only acquire and release, when it falls. */
 #include "core/future/owner.h"
 
 #include "core/base/error.h"

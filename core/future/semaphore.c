@@ -1,5 +1,7 @@
 /* A release hands its permit straight to the oldest waiter. Were it left for the waiter to take, a
- * fiber that released and acquired in a loop would always get there first. */
+ * fiber that released and acquired in a loop would always get there first.
+ *
+ * Model: passes with acquire and release, since one word and the queue's lock decide everything. */
 #include "core/future/semaphore.h"
 
 #include "core/base/clock.h"

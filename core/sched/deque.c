@@ -16,6 +16,15 @@ static fx_deque_array *new_array(size_t capacity, fx_deque_array *outgrown) {
     return array;
 }
 
+/* Relaxed, in both: only the owner writes these, so it reads its own last store. */
+static fx_deque_array *own_array(fx_deque *deque) {
+    return atomic_load_explicit(&deque->array, memory_order_relaxed);
+}
+
+static int64_t own_bottom(fx_deque *deque) {
+    return atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+}
+
 int fx__deque_init(fx_deque *deque, size_t capacity) {
     fx_deque_array *array = new_array(capacity, NULL);
     atomic_init(&deque->top, 0);
@@ -25,7 +34,7 @@ int fx__deque_init(fx_deque *deque, size_t capacity) {
 }
 
 void fx__deque_destroy(fx_deque *deque) {
-    for (fx_deque_array *array = atomic_load(&deque->array), *next; array; array = next) {
+    for (fx_deque_array *array = own_array(deque), *next; array; array = next) {
         next = array->outgrown;
         free(array);
     }
@@ -39,7 +48,7 @@ static void write_slot(fx_deque_array *array, int64_t index, fx_job job) {
 }
 
 static fx_deque_array *grow(fx_deque *deque, int64_t top, int64_t bottom, int64_t needed) {
-    fx_deque_array *old = atomic_load(&deque->array);
+    fx_deque_array *old = own_array(deque);
     int64_t capacity = old->mask + 1;
     while (capacity < needed)
         capacity *= 2;
@@ -48,15 +57,18 @@ static fx_deque_array *grow(fx_deque *deque, int64_t top, int64_t bottom, int64_
         return NULL;
     for (int64_t i = top; i < bottom; i++)
         write_slot(array, i, fx__deque_read(old, i));
-    atomic_store(&deque->array, array);
+    /* Release: hands the copied slots to the acquire in fx__deque_peek(). */
+    atomic_store_explicit(&deque->array, array, memory_order_release);
     return array;
 }
 
 bool fx__deque_push(fx_deque *deque, const fx_job *jobs, size_t count) {
-    int64_t bottom = atomic_load(&deque->bottom);
-    int64_t top = atomic_load(&deque->top);
+    int64_t bottom = own_bottom(deque);
+    /* Acquire: pairs with fx__deque_commit(), so a thief has read a slot before we reuse it.
+     * Model: the checker never lets a load see a store that runs later. */
+    int64_t top = atomic_load_explicit(&deque->top, memory_order_acquire);
     int64_t needed = bottom - top + (int64_t)count;
-    fx_deque_array *array = atomic_load(&deque->array);
+    fx_deque_array *array = own_array(deque);
     if (fx__unlikely(needed > array->mask + 1))
         array = grow(deque, top, bottom, needed);
     if (!array)
@@ -68,17 +80,17 @@ bool fx__deque_push(fx_deque *deque, const fx_job *jobs, size_t count) {
 }
 
 bool fx__deque_pop(fx_deque *deque, fx_job *job) {
-    int64_t last = atomic_load(&deque->bottom) - 1;
+    int64_t last = own_bottom(deque) - 1;
     /* A thief reads top and then bottom; we write bottom and then read top. So if both want the
      * same job, at least one sees the other and the commit decides. */
     atomic_store(&deque->bottom, last);
     int64_t top = atomic_load(&deque->top);
-    *job = fx__deque_read(atomic_load(&deque->array), last);
+    *job = fx__deque_read(own_array(deque), last);
     if (top < last)
         return true;
     bool won = top == last && fx__deque_commit(deque, top);
-    /* Release: a thief that reads this bottom in fx__deque_peek() also sees the top that goes with
-     * it, and so cannot take a job from the empty deque. */
-    atomic_store_explicit(&deque->bottom, last + 1, memory_order_release);
+    /* Relaxed: the deque is empty, so a thief that finds a job under this bottom has an old top,
+     * and its fx__deque_commit() fails. */
+    atomic_store_explicit(&deque->bottom, last + 1, memory_order_relaxed);
     return won;
 }

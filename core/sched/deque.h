@@ -42,6 +42,7 @@ bool fx__deque_push(fx_deque *deque, const fx_job *jobs, size_t count);
 bool fx__deque_pop(fx_deque *deque, fx_job *job);
 
 static inline int64_t fx__deque_size(fx_deque *deque) {
+    /* Model: an old top only makes the size too large, which costs a needless look. */
     int64_t top = atomic_load(&deque->top);
     int64_t size = atomic_load(&deque->bottom) - top;
     return size > 0 ? size : 0;
@@ -58,10 +59,12 @@ static inline fx_job fx__deque_read(fx_deque_array *array, int64_t index) {
 
 /* The first half of a steal. The job may be stale, or torn, unless the commit then succeeds. */
 static inline bool fx__deque_peek(fx_deque *deque, fx_job *job, int64_t *index) {
+    /* Model: top must be read before bottom, but the checker never reorders two loads. */
     *index = atomic_load(&deque->top);
     if (*index >= atomic_load(&deque->bottom))
         return false;
-    *job = fx__deque_read(atomic_load(&deque->array), *index);
+    /* Acquire: pairs with the release in grow(). */
+    *job = fx__deque_read(atomic_load_explicit(&deque->array, memory_order_acquire), *index);
     return true;
 }
 

@@ -1,3 +1,5 @@
+/* Model: only the bit and the counts of a sleeper, and the number of seats, need seq_cst. The rest
+ * has it by default, on paths that end in a system call. */
 #include "core/sched/idle.h"
 
 #include <errno.h>

@@ -49,10 +49,12 @@ void fx__idle_wake_all(fx_idle *idle);
 void fx__idle_insist(fx_idle *idle);
 
 static inline int fx__idle_searchers(fx_idle *idle) {
+    /* Model: callers have just written the counts, or use them as a hint. */
     return (int)(atomic_load(&idle->counts) >> 32);
 }
 
 static inline bool fx__idle_has_sleepers(fx_idle *idle) {
+    /* Model: only a hint. */
     return (uint32_t)atomic_load(&idle->counts) != 0;
 }
 
@@ -68,6 +70,7 @@ static inline void fx__idle_notify(fx_idle *idle) {
 }
 
 static inline void fx__idle_search(fx_idle *idle) {
+    /* Model: a producer that misses this only wakes a sleeper needlessly. */
     atomic_fetch_add(&idle->counts, FX_SEARCHER);
 }
 

@@ -1,3 +1,6 @@
+/* Model: passes with acquire and release on these slower paths, or the lock orders the access. The
+ * caches also keep a slot from being overwritten before it is read, which the checker cannot show:
+ * it never lets a load see a store that runs later. */
 #include "core/sched/inbox.h"
 
 #include <errno.h>

@@ -92,6 +92,7 @@ static inline uint64_t fx__inbox_tail(fx_inbox *inbox) {
 }
 
 static inline uint64_t fx__inbox_head(fx_inbox *inbox) {
+    /* Model: an old head only understates the room and overstates the depth. */
     return atomic_load(&inbox->head) & FX_TICKET_MASK;
 }
 
@@ -104,6 +105,7 @@ static inline uint64_t fx__inbox_depth(fx_inbox *inbox) {
 /* A hint that the slot `ahead` places behind the oldest is written. It leaves the producers' line
  * alone. */
 static inline bool fx__inbox_ready(fx_inbox *inbox, uint64_t ahead) {
+    /* Model: an old ring only spoils the hint. */
     fx_job job;
     uint64_t head = fx__inbox_head(inbox);
     return fx__ring_read(atomic_load(&inbox->ring), head + ahead, &job);
@@ -124,16 +126,20 @@ FX_HOT bool fx__inbox_fill(fx_inbox *inbox, uint64_t tail, fx_ring *ring, fx_job
     fx__ring_write(ring, ticket, job);
     /* Pairs with the heavy fence in the rebuild: it sees our slot, or we see its new ring. */
     fx__light_fence();
-    return fx__likely(atomic_load(&inbox->ring) == ring) ||
+    /* Relaxed: that fence orders it, and the lock orders what follows. */
+    return fx__likely(atomic_load_explicit(&inbox->ring, memory_order_relaxed) == ring) ||
            !fx__inbox_left_behind(inbox, ring, ticket);
 }
 
 /* The common case of fx__inbox_push(), which the caller falls back on. */
 FX_HOT bool fx__inbox_try_push(fx_inbox *inbox, fx_job job) {
     for (;;) {
-        uint64_t tail = atomic_load(&inbox->tail);
-        fx_ring *ring = atomic_load(&inbox->ring);
-        if (fx__unlikely(tail >= atomic_load(&ring->limit)))
+        /* Acquire, twice: pairs with the rebuild, so the ring is whole and as new as the tail. */
+        uint64_t tail = atomic_load_explicit(&inbox->tail, memory_order_acquire);
+        fx_ring *ring = atomic_load_explicit(&inbox->ring, memory_order_acquire);
+        /* Acquire: pairs with fx__inbox_push(), so the slot's last job has been read.
+         * Model: the checker never lets a load see a store that runs later. */
+        if (fx__unlikely(tail >= atomic_load_explicit(&ring->limit, memory_order_acquire)))
             return false;
         if (fx__likely(fx__inbox_fill(inbox, tail, ring, job)))
             return true;

@@ -1,4 +1,8 @@
-/* How a runner finds its next job: batches, stealing and the search before sleep. */
+/* How a runner finds its next job: batches, stealing and the search before sleep.
+ *
+ * Model: most loads here only steer the search, and an old value costs another look. They are
+ * seq_cst by default. The checker cannot show that `claiming` needs its release, as a seq_cst load
+ * of the deque always sees the newest push. */
 #include "core/base/clock.h"
 #include "core/base/probe.h"
 #include "core/sched/runq.h"

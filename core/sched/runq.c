@@ -1,4 +1,7 @@
-/* The run queue's set-up, producers and tallies. */
+/* The run queue's set-up, producers and tallies.
+ *
+ * Model: seq_cst is needed between a tally or a job and the test for sleepers. Elsewhere it is the
+ * default, and a lock or acquire and release would do. */
 #include "core/sched/runq.h"
 
 #include "core/base/clock.h"

@@ -86,6 +86,7 @@ void fx__runq_destroy(fx_runq *queue);
 int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker);
 
 static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {
+    /* Model: the load of the count has ordered this already. */
     return atomic_load(&queue->runners[index]);
 }
 
@@ -96,6 +97,7 @@ void fx__runq_wake_for_backlog(fx_runq *queue);
 /* While jobs are long, each one deserves a runner at once. Leaving the searchers to wake one
  * another would add their wake-up times together. */
 FX_HOT void fx__runq_notify(fx_runq *queue) {
+    /* Model: an old `long_jobs` only changes how many are woken. */
     if (fx__unlikely(atomic_load(&queue->long_jobs)))
         fx__runq_wake_for_backlog(queue);
     else
@@ -134,6 +136,7 @@ static inline bool fx__runq_take(fx_runq *queue, fx_runner *runner, fx_job *job)
 
 /* A guess at the job that the runner will take a few turns from now, good only for prefetching. */
 static inline fx_job fx__runner_upcoming(fx_runner *runner) {
+    /* Model: any values would do for a guess. */
     enum {
         TURNS = 3
     };
@@ -163,6 +166,7 @@ bool fx__runq_take_oldest(fx_runq *queue, fx_job *job);
 /* ---- Tallies. `runner` is the caller's own. */
 
 static inline void fx__runner_release(fx_runq *queue, fx_runner *runner) {
+    /* Model: the bound is on a count, so no data depends on the release. */
     uint64_t released = fx__counted(&runner->released) + 1;
     if (fx__likely(queue->roomy)) {
         /* Release: a producer that reads this takes the place only after we have taken the job. */
