@@ -12,7 +12,7 @@ typedef struct {
     fx_then_fn then;
     fx_recover_fn recover;
     bool is_inline; /* else the stage's owner is the executor to run on */
-    fx_listener on_source;
+    fx_link on_source;
 
     /* On an executor the step is a task of its own, because nobody may cancel a future while it is
      * being submitted. The stage and that task then each pass their end on to the other. */
@@ -102,11 +102,17 @@ static void run_on_executor(continuation *c, fx_future *source) {
 
 static void hear_source(fx_listener *listener, fx_future *source) {
     continuation *c = CONTINUATION_OF(listener, on_source);
-    if (fx__succeeded(source) ? !c->then : !c->recover)
-        fx__stage_pass_on(&c->stage, source);
-    else if (fx__future_claim(&c->stage.future, 0))
+    bool applies = fx__succeeded(source) ? c->then != NULL : c->recover != NULL;
+    if (applies && fx__future_claim(&c->stage.future, 0))
         (c->is_inline ? run_inline : run_on_executor)(c, source);
+    else if (!fx__stage_pass_on(&c->stage, source))
+        fx__link_heard(&c->on_source, &c->stage);
     fx_future_release(&c->stage.future);
+}
+
+static void detach(fx_stage *stage) {
+    if (fx__link_cut(&((continuation *)stage)->on_source, stage))
+        fx_future_release(&stage->future);
 }
 
 int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next) {
@@ -123,12 +129,13 @@ int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next
     fx_future_owner *owner = (fx_future_owner *)step->executor;
     fx__owner_retain(owner);
     fx_task task = {.arg = step->arg, .cleanup = step->cleanup, .name = step->name};
-    fx__stage_init(&c->stage, &task, owner ? owner : fx__stage_owner(source), next ? 2 : 1);
+    fx__stage_init(&c->stage, &task, owner ? owner : fx__stage_owner(source), next ? 2 : 1, detach);
     c->then = step->then;
     c->recover = step->recover;
     c->is_inline = !step->executor;
-    c->on_source.hear = hear_source;
-    fx__future_listen(source, &c->on_source);
+    c->on_source.listener.hear = hear_source;
+    atomic_init(&c->on_source.source, source);
+    fx__future_listen(source, &c->on_source.listener);
     if (next)
         *next = &c->stage.future;
     return 0;

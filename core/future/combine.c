@@ -29,9 +29,9 @@ int fx_future_on_done(fx_future *future, fx_done_fn fn, void *arg) {
 }
 
 typedef struct {
-    fx_listener listener;
+    fx_link link;
     struct combination *parent;
-    fx_future *failed; /* a handle, if this input did not succeed and that may yet matter */
+    fx_future *failed; /* a handle, if this input did not succeed */
 } input;
 
 typedef struct combination {
@@ -55,14 +55,32 @@ static void count_down(combination *c) {
     fx_future_release(&c->stage.future);
 }
 
+static void detach(fx_stage *stage) {
+    combination *c = (combination *)stage;
+    for (size_t i = 0; i < c->count; i++)
+        if (fx__link_cut(&c->inputs[i].link, stage))
+            count_down(c);
+}
+
 static void hear_input(fx_listener *listener, fx_future *future) {
     input *self = (input *)listener;
     combination *c = self->parent;
-    if (fx__succeeded(future) && c->one_is_enough)
-        fx__stage_pass_on(&c->stage, future);
-    else if (!fx__succeeded(future) && !fx__future_is_spent(&c->stage.future))
+    fx__link_heard(&self->link, &c->stage);
+    if (!fx__succeeded(future))
         self->failed = fx_future_retain(future);
+    else if (c->one_is_enough && fx__stage_pass_on(&c->stage, future))
+        detach(&c->stage);
     count_down(c);
+}
+
+static void link_inputs(combination *c, fx_future *const *futures) {
+    for (size_t i = 0; i < c->count; i++)
+        c->inputs[i] = (input){.link = {{.hear = hear_input}, futures[i]}, .parent = c};
+    for (size_t i = 0; i < c->count; i++)
+        fx__future_listen(futures[i], &c->inputs[i].link.listener);
+    /* An early success could not cut the links that were not yet made. */
+    if (fx__future_is_spent(&c->stage.future))
+        detach(&c->stage);
 }
 
 static int check_inputs(fx_future *const *futures, size_t count, fx_future **combined) {
@@ -88,14 +106,11 @@ static int combine(fx_future *const *futures, size_t count, bool one_is_enough,
     for (size_t i = 0; !owner && i < count; i++)
         owner = fx__stage_owner(futures[i]);
     fx__stage_init(&c->stage, &(fx_task){.name = one_is_enough ? "first-success" : "all-of"}, owner,
-                   2);
+                   2, detach);
     c->one_is_enough = one_is_enough;
     c->count = count;
     atomic_init(&c->unheard, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        c->inputs[i] = (input){.listener.hear = hear_input, .parent = c};
-        fx__future_listen(futures[i], &c->inputs[i].listener);
-    }
+    link_inputs(c, futures);
     *combined = &c->stage.future;
     count_down(c);
     return 0;

@@ -8,12 +8,51 @@ static void free_stage(fx_future *future) {
     free(future);
 }
 
-static const fx_future_kind stage_kind = {.free = free_stage};
+static void cancelled(fx_future *future, bool had_entry) {
+    (void)had_entry;
+    ((fx_stage *)future)->detach((fx_stage *)future);
+}
 
-void fx__stage_init(fx_stage *stage, const fx_task *task, fx_future_owner *owner,
-                    uint64_t handles) {
+static const fx_future_kind stage_kind = {.free = free_stage, .cancelled = cancelled};
+
+void fx__stage_init(fx_stage *stage, const fx_task *task, fx_future_owner *owner, uint64_t handles,
+                    void (*detach)(fx_stage *)) {
     fx__future_init(&stage->future, &stage_kind, task, owner, handles * FX_HOLD);
     stage->keeper = NULL;
+    stage->detach = detach;
+    atomic_init(&stage->cutting.word, FX_UNLOCKED);
+}
+
+/* Either a cutter finds no source, or we find the stage spent and keep the source until it is done.
+ */
+void fx__link_heard(fx_link *link, fx_stage *stage) {
+    atomic_store(&link->source, NULL);
+    if (fx__future_is_spent(&stage->future)) {
+        fx__lock(&stage->cutting);
+        fx__unlock(&stage->cutting);
+    }
+}
+
+static bool unlisten(fx_future *source, fx_listener *listener) {
+    fx__lock(&source->signal.queue.lock);
+    fx_listener **place = &source->listeners;
+    while (*place && *place != listener)
+        place = &(*place)->next;
+    bool found = *place != NULL;
+    if (found)
+        *place = listener->next;
+    fx__unlock(&source->signal.queue.lock);
+    return found;
+}
+
+bool fx__link_cut(fx_link *link, fx_stage *stage) {
+    fx__lock(&stage->cutting);
+    fx_future *source = atomic_load(&link->source);
+    bool cut = source && unlisten(source, &link->listener);
+    if (cut)
+        atomic_store(&link->source, NULL);
+    fx__unlock(&stage->cutting);
+    return cut;
 }
 
 fx_future_owner *fx__stage_owner(fx_future *source) {
@@ -34,19 +73,20 @@ void fx__stage_keep(fx_stage *stage, fx_future *source) {
         stage->keeper = fx_future_retain(source);
 }
 
-void fx__stage_pass_on(fx_stage *stage, fx_future *source) {
+bool fx__stage_pass_on(fx_stage *stage, fx_future *source) {
     fx_future *future = &stage->future;
     if (!fx__future_claim(future, 0))
-        return;
+        return false;
     if (fx__succeeded(source)) {
         future->result = source->result;
         fx__stage_keep(stage, source);
         fx__future_end(future, FX_SUCCEEDED_BIT, 0);
-        return;
+        return true;
     }
     /* Someone asked for a cancellation, so it needs no report however far it travels. */
     uint64_t word = fx__future_word(source);
     if ((word & FX_CANCELLED_BIT) || (source->kind == &stage_kind && source->error == -ECANCELED))
         atomic_fetch_or(&future->signal.word, FX_READ);
     fx__future_end(future, FX_FAILED_BIT, fx__cause(source));
+    return true;
 }

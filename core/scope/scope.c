@@ -164,9 +164,11 @@ int fx_scope_join(fx_scope *scope, void **result) {
         return fx__fail(-EINVAL, "the scope is NULL");
     fx_subtask *chosen = NULL;
     int verdict = fx__scope_join(scope, false, &chosen);
-    scope->error = verdict == FX_FAILED ? chosen->error : 0;
-    if (verdict == FX_FAILED)
-        fx_future_error(&chosen->future);
+    scope->error = 0;
+    if (verdict == FX_FAILED && chosen) {
+        scope->error = chosen->error;
+        fx_future_error(&chosen->future); /* so that it counts as read */
+    }
     if (verdict == 0 && result)
         *result = chosen ? chosen->future.result : NULL;
     return verdict;

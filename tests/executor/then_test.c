@@ -222,6 +222,58 @@ TEST(a_result_that_is_passed_on_keeps_its_owner) {
     assert_int_equal(cleanups, 1);
 }
 
+TEST(a_source_that_stays_pending_collects_nothing) {
+    pledge for_ever = make_pledge();
+    atomic_int cleanups = 0;
+    fx_step step = {.then = pass, .arg = &cleanups, .cleanup = count_cleanup};
+    fx_future *steps[3];
+    for (int i = 0; i < 3; i++)
+        steps[i] = chain(fx_future_retain(for_ever.future), step);
+    for (int i = 0; i < 3; i++) {
+        assert_true(fx_future_cancel(steps[(i + 1) % 3], false));
+        fx_future_release(steps[(i + 1) % 3]);
+        assert_int_equal(cleanups, i + 1);
+    }
+    for (int early = 0; early < 2; early++) {
+        pledge p = make_pledge();
+        fx_future *inputs[] = {chain(p.future, step), for_ever.future};
+        if (early)
+            fx_promise_complete(p.promise, track);
+        fx_future *first;
+        assert_int_equal(fx_future_first_success(inputs, 2, &first), 0);
+        fx_promise_complete(p.promise, track);
+        fx_promise_release(p.promise);
+        fx_future_release(inputs[0]);
+        assert_ptr_equal(result_of(first), track);
+        assert_int_equal(cleanups, 4 + early);
+    }
+    assert_true(fx_promise_complete(for_ever.promise, NULL));
+    drop_pledge(for_ever);
+}
+
+TEST(combinations_may_be_decided_or_cancelled_as_their_inputs_end) {
+    fx_executor *executor = make_either(2, NULL);
+    atomic_int cleanups = 0;
+    fx_task task = {.run = do_nothing, .arg = &cleanups, .cleanup = count_cleanup};
+    long rounds = kit_rounds(20000);
+    for (long round = 0; round < rounds; round++) {
+        fx_future *inputs[4];
+        fx_future *combined;
+        for (int i = 0; i < 4; i++)
+            assert_int_equal(fx_executor_submit_task(executor, &task, &inputs[i]), 0);
+        assert_int_equal(
+            (round % 2 ? fx_future_all_of : fx_future_first_success)(inputs, 4, &combined), 0);
+        for (int i = 0; i < 4; i++)
+            fx_future_release(inputs[i]);
+        int expected = round % 3 && fx_future_cancel(combined, false) ? -ECANCELED : 0;
+        assert_int_equal(finish(combined), expected);
+        if (round % 500 == 0)
+            fx_executor_await_idle(executor, KIT_PATIENCE);
+    }
+    fx_executor_destroy(executor);
+    assert_int_equal(cleanups, 4 * rounds);
+}
+
 TEST(adding_ending_and_cancelling_may_race) {
     fx_executor *executor = make_either(2, NULL);
     atomic_int cleanups = 0;
@@ -263,6 +315,8 @@ int main(void) {
         cmocka_unit_test(a_running_step_can_be_interrupted),
         cmocka_unit_test(a_chain_of_100000_steps_does_not_exhaust_a_small_stack),
         cmocka_unit_test(a_result_that_is_passed_on_keeps_its_owner),
+        cmocka_unit_test(a_source_that_stays_pending_collects_nothing),
+        cmocka_unit_test(combinations_may_be_decided_or_cancelled_as_their_inputs_end),
         cmocka_unit_test(adding_ending_and_cancelling_may_race),
         cmocka_unit_test(bad_arguments_are_refused),
     };

@@ -1,5 +1,9 @@
 #include "tests/support/service_kit.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 enum {
     RUNS = 6
 };
@@ -61,9 +65,8 @@ TEST(a_fixed_rate_catches_up) {
 TEST(a_fixed_rate_can_skip_missed_runs) {
     diary d = {0};
     int64_t first = run_series(&d, FX_FIXED_RATE_SKIP);
-    for (int i = 1; i < RUNS; i++) {
+    for (int i = 1; i < RUNS; i++)
         assert_true(d.started[i] >= first + (2 * RUNS + i) * PERIOD);
-    }
 }
 
 TEST(a_fixed_delay_counts_from_the_end_of_a_run) {
@@ -71,6 +74,41 @@ TEST(a_fixed_delay_counts_from_the_end_of_a_run) {
     run_series(&d, FX_FIXED_DELAY);
     for (int i = 1; i < RUNS; i++)
         assert_true(d.started[i] >= d.ended[i - 1] + PERIOD);
+}
+
+enum {
+    PERIODS_STOPPED = 50
+};
+
+_Noreturn static void count_runs_across_a_stop(fx_repeat repeat) {
+    fx_executor *executor = make_either(2, NULL);
+    atomic_int runs = 0;
+    fx_task task = {.run = count_up, .arg = &runs};
+    int64_t start = fx_now();
+    CHECK(fx_executor_schedule_periodic(executor, &task, &(fx_periodic){0, PERIOD, repeat, false},
+                                        NULL) == 0);
+    raise(SIGSTOP);
+    if (repeat == FX_FIXED_RATE)
+        EVENTUALLY(atomic_load(&runs) > (fx_now() - start) / PERIOD - PERIODS_STOPPED / 2);
+    fx_sleep(5 * PERIOD);
+    fx_executor_destroy(executor);
+    int64_t most = (fx_now() - start) / PERIOD + 1;
+    _exit(runs > (repeat == FX_FIXED_RATE ? most : most - PERIODS_STOPPED + 3));
+}
+
+TEST(a_stopped_process_catches_up_or_skips_as_chosen) {
+    for (int repeat = FX_FIXED_RATE; repeat <= FX_FIXED_RATE_SKIP; repeat++) {
+        pid_t child = fork();
+        assert_true(child >= 0);
+        if (child == 0)
+            count_runs_across_a_stop((fx_repeat)repeat);
+        int status = -1;
+        assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+        fx_sleep(PERIODS_STOPPED * PERIOD);
+        kill(child, SIGCONT);
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_int_equal(status, 0);
+    }
 }
 
 TEST(a_failed_run_is_reported_and_the_series_goes_on) {
@@ -149,6 +187,7 @@ int main(void) {
         cmocka_unit_test(a_fixed_rate_catches_up),
         cmocka_unit_test(a_fixed_rate_can_skip_missed_runs),
         cmocka_unit_test(a_fixed_delay_counts_from_the_end_of_a_run),
+        cmocka_unit_test(a_stopped_process_catches_up_or_skips_as_chosen),
         cmocka_unit_test(a_failed_run_is_reported_and_the_series_goes_on),
         cmocka_unit_test(a_series_can_stop_at_its_first_failure),
         cmocka_unit_test(an_interrupted_run_is_no_failure),

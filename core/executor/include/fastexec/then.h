@@ -35,7 +35,7 @@ typedef struct fx_step {
     fx_then_fn then;       /**< Runs if the source succeeds. */
     fx_recover_fn recover; /**< Runs if it does not. */
     void *arg;             /**< Passed to those and to `cleanup`. */
-    /** Optional. As a task's, run or skipped; it also waits for the source to end. */
+    /** Optional. As a task's: it runs once, whether the step ran or not. */
     void (*cleanup)(void *arg);
     const char *name; /**< Optional, for failure reports and hooks. Borrowed until `cleanup`. */
     /**
