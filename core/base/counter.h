@@ -1,10 +1,13 @@
-/* A statistic that one thread writes and any may read. */
+/* Counts that threads share. */
 #ifndef FX_BASE_COUNTER_H
 #define FX_BASE_COUNTER_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
+/* A statistic that one thread writes and any may read. */
 typedef _Atomic(uint64_t) fx_counter;
 
 static inline uint64_t fx__counted(fx_counter *counter) {
@@ -15,6 +18,16 @@ static inline uint64_t fx__counted(fx_counter *counter) {
 static inline void fx__count(fx_counter *counter) {
     /* Relaxed: pairs with fx__counted(); the only writer needs no locked instruction. */
     atomic_store_explicit(counter, fx__counted(counter) + 1, memory_order_relaxed);
+}
+
+/* Takes a reference, unless the last has gone. */
+static inline bool fx__add_unless_zero(_Atomic(size_t) *count) {
+    /* Model: taking a reference needs no ordering; only dropping one does. */
+    size_t seen = atomic_load(count);
+    while (seen > 0)
+        if (atomic_compare_exchange_weak(count, &seen, seen + 1))
+            return true;
+    return false;
 }
 
 #endif

@@ -11,20 +11,12 @@
 #include <errno.h>
 #include <sched.h>
 
-static bool add_unless_zero(_Atomic(size_t) *count) {
-    size_t seen = atomic_load(count);
-    while (seen > 0)
-        if (atomic_compare_exchange_weak(count, &seen, seen + 1))
-            return true;
-    return false;
-}
-
 bool fx__executor_keep_open(fx_executor *executor) {
-    return add_unless_zero(&executor->sources);
+    return fx__add_unless_zero(&executor->sources);
 }
 
 bool fx__executor_hold(fx_executor *executor) {
-    return add_unless_zero(&executor->holds);
+    return fx__add_unless_zero(&executor->holds);
 }
 
 static void run_terminate_hook(fx_executor *executor) {

@@ -49,6 +49,7 @@ struct fx_future {
     const fx_future_kind *kind; /* never changes */
     fx_listener *listeners;     /* under the queue's lock */
     int error;
+    uint32_t owner_serial; /* still good when `owner` may have been freed; 0 for none */
 };
 
 /* `word` has any of FX_ENTRY and FX_PLACED, and an FX_HOLD for each handle; the body's is added. */
@@ -61,6 +62,7 @@ static inline void fx__future_init(fx_future *future, const fx_future_kind *kind
     future->result = NULL;
     future->task = *task;
     future->owner = owner;
+    future->owner_serial = owner ? owner->serial : 0;
     future->kind = kind;
     future->listeners = NULL;
     future->error = 0;

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct fx_future_owner fx_future_owner;
 
@@ -27,12 +28,17 @@ struct fx_future_owner {
     fx_failure_fn on_failure;
     void *context;
     _Atomic(size_t) references;
+    uint32_t serial;        /* never 0 */
+    fx_future_owner *older; /* in the list of all owners */
 };
 
 /* Copies the name and makes the first reference. Returns 0 or -ENOMEM; either way, the owner is
  * freed by fx__owner_release(). */
 int fx__owner_init(fx_future_owner *owner, const fx_owner_ops *ops, const char *name,
                    fx_failure_fn on_failure, void *context);
+
+/* A reference to the owner with that serial; NULL if it has been freed. It takes a lock. */
+fx_future_owner *fx__owner_find(uint32_t serial);
 
 /* These three accept a NULL owner. */
 void fx__owner_retain(fx_future_owner *owner);

@@ -56,13 +56,14 @@ bool fx__link_cut(fx_link *link, fx_stage *stage) {
 }
 
 fx_future_owner *fx__stage_owner(fx_future *source) {
-    if (source->kind != &stage_kind) {
-        fx_future_owner *owner = fx__future_live_owner(source);
-        if (owner || !(fx__future_word(source) & FX_FAILED_BIT))
-            return owner;
+    if (!source->owner_serial)
+        return NULL;
+    if (source->kind == &stage_kind) { /* which has a reference */
+        fx__owner_retain(source->owner);
+        return source->owner;
     }
-    fx__owner_retain(source->owner); /* stages and failed futures have a reference */
-    return source->owner;
+    fx_future_owner *owner = fx__future_live_owner(source);
+    return owner ? owner : fx__owner_find(source->owner_serial);
 }
 
 /* A keeper has no keeper, so releasing the end of a long chain does not recurse along it. */

@@ -31,7 +31,7 @@ void fx__link_heard(fx_link *link, fx_stage *stage);
 /* For a stage that is claimed or has ended. If true, the listener will never be called. */
 bool fx__link_cut(fx_link *link, fx_stage *stage);
 
-/* A reference to the owner that hears of `source`'s failures; NULL if that is no longer known. */
+/* A reference to the owner that hears of `source`'s failures; NULL if there is none left. */
 fx_future_owner *fx__stage_owner(fx_future *source);
 
 /* By the claimer: the stage's result is that of `source`, and must last as long. */

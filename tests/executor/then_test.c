@@ -57,6 +57,19 @@ TEST(a_step_runs_where_the_source_ends_or_on_its_executor) {
     fx_executor_destroy(executor);
 }
 
+TEST(a_step_added_after_its_source_has_ended_reports_to_the_same_handler) {
+    failure_log log = {0};
+    fx_executor *executor = make_either(1, &log);
+    fx_executor *newer = make_either(1, NULL);
+    fx_future *source = submit_run(executor, do_nothing, NULL);
+    assert_int_equal(fx_future_get(source, KIT_PATIENCE, NULL), 0);
+    fx_task failing = {.run = fail_with, .arg = &(int){8}};
+    fx_future_release(chain(source, (fx_step){.then = run_task, .arg = &failing}));
+    assert_int_equal(log.count, 1);
+    fx_executor_destroy(newer);
+    fx_executor_destroy(executor);
+}
+
 TEST(a_failure_skips_steps_until_one_recovers) {
     failure_log log = {0};
     fx_executor *executor = make_either(1, &log);
@@ -306,6 +319,7 @@ TEST(bad_arguments_are_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_runs_where_the_source_ends_or_on_its_executor),
+        cmocka_unit_test(a_step_added_after_its_source_has_ended_reports_to_the_same_handler),
         cmocka_unit_test(a_failure_skips_steps_until_one_recovers),
         cmocka_unit_test(a_failure_unread_at_the_end_of_a_chain_is_reported_once),
         cmocka_unit_test(a_cancel_travels_downstream_as_a_failure_and_never_upstream),
