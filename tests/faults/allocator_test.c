@@ -1,6 +1,7 @@
 /* Once warm, the common paths call no allocator, on any thread. */
 #include "tests/faults/inject.h"
 #include "tests/support/executor_kit.h"
+#include "tests/support/forkjoin_kit.h"
 
 enum {
     CAPACITY = 256,
@@ -88,14 +89,6 @@ TEST(the_cache_of_futures_shrinks_to_its_cap_after_a_burst) {
     assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
     assert_true(amount_held(HEAP) - before <= CAP);
     assert_int_equal(fx_executor_destroy(executor), 0);
-}
-
-FX_TASK(long, fib, int, n) {
-    if (n < 2)
-        return n;
-    FX_FORK(left, fib, n - 1);
-    long right = FX_CALL(fib, n - 2);
-    return FX_JOIN(left) + right;
 }
 
 static void visit(size_t begin, size_t end, void *unused) {

@@ -109,7 +109,8 @@ public class Player {
     // Calls the real queue, and notes who waits on it and what it holds.
     Object passOn(BlockingQueue<Runnable> queue, Method method, Object[] args) throws Throwable {
         String name = method.getName();
-        boolean waits = name.equals("take") || (name.equals("poll") && args != null && (long) args[0] > 1);
+        boolean timed = name.equals("poll") && args != null;
+        boolean waits = name.equals("take") || (timed && (long) args[0] > 1);
         Worker self = waits ? (Worker) Thread.currentThread() : null;
         Object result = null;
         try {
@@ -215,7 +216,9 @@ public class Player {
                 break;
             case "core": pool.setCorePoolSize(n); break;
             case "max": pool.setMaximumPoolSize(n); break;
-            case "keep-alive": pool.setKeepAliveTime(1, n > 0 ? TimeUnit.NANOSECONDS : TimeUnit.HOURS); break;
+            case "keep-alive":
+                pool.setKeepAliveTime(1, n > 0 ? TimeUnit.NANOSECONDS : TimeUnit.HOURS);
+                break;
             case "core-timeout": pool.allowCoreThreadTimeOut(n > 0); break;
             case "policy": policy = POLICIES[n]; break;
             case "shutdown": pool.shutdown(); break;
@@ -247,7 +250,8 @@ public class Player {
         line.append(" size=" + pool.getPoolSize() + " largest=" + pool.getLargestPoolSize() +
                     " active=" + pool.getActiveCount() + " queued=" + pool.getQueue().size() +
                     " completed=" + pool.getCompletedTaskCount());
-        line.append(pool.isTerminated() ? " terminated" : pool.isShutdown() ? " ending" : " running");
+        line.append(pool.isTerminated() ? " terminated"
+                    : pool.isShutdown() ? " ending" : " running");
         for (Task task : tasks)
             line.append(' ').append(task.body).append(task.futureLetter());
         return line.toString();

@@ -45,7 +45,7 @@ void ledger_ran(entry *e);
 /* The body borrowed its entry, and must now neither be running nor start. */
 void ledger_no_longer_lent(entry *e);
 
-void ledger_cleanup(void *entry);
+void ledger_cleanup(void *arg);
 void ledger_report(const fx_failure *failure, void *unused);
 void ledger_unstarted(const fx_task *task, void *unused);
 
