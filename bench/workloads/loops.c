@@ -5,7 +5,7 @@
 
 enum {
     ITEMS_PER_TRIAL = 60000000,
-    MOST_REPEATS = 100000,
+    MOST_REPEATS = 20000,
     PAUSED_REPEATS = 5,
     MEAN_STEPS = 2000, /* of bench_compute(), for a skewed item */
 };
