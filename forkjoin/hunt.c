@@ -65,11 +65,13 @@ static void sleep_in_join(fx_thief *thief) {
     if (done_or_may_help(thief))
         return;
     fx__count(&seat->parks);
+    atomic_store(&seat->sleeper, &fx__waiter()->parker);
     atomic_store(&seat->awaited, thief->ancestor);
     atomic_fetch_add(&seat->pool->sleeping_joins, 1);
     fx__wait(&(fx_wait){
         .ready = done_or_may_help, .arg = thief, .queue = &seat->joiner, .deadline = FX_FOREVER});
     atomic_fetch_sub(&seat->pool->sleeping_joins, 1);
+    atomic_store(&seat->awaited, NULL);
 }
 
 static void help_until_done(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {

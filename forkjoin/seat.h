@@ -39,8 +39,11 @@ typedef struct fx_seat {
     _Atomic(unsigned) ready; /* frames whose `gate` is this seat's; no other may be taken */
     fx_forkjoin *pool;
     unsigned index;
-    fx_wait_queue joiner;        /* the owner, asleep in a join */
-    _Atomic(fx_frame *) awaited; /* by that join */
+
+    /* The owner, while it sleeps in a join. */
+    fx_wait_queue joiner; /* for the thief, whose finishing may end the parker's life */
+    _Atomic(fx_frame *) awaited;
+    _Atomic(fx_parker *) sleeper; /* for the awaited frame's descendants */
 
     /* The heritage of every private frame, so it changes only while there are none. */
     alignas(FX_CACHE_LINE) _Atomic(fx_frame *) parent;

@@ -20,10 +20,13 @@ static unsigned position(const fx_seat *seat, const fx_frame *frame) {
 static void wake_ancestors(fx_seat *seat) {
     for (fx_frame *frame = fx__seat_heritage(seat).parent; frame; frame = fx__frame_parent(frame)) {
         fx_seat *owner = fx__seat_of(frame);
-        if (fx__has_waiters(&owner->joiner) && atomic_load(&owner->awaited) == frame) {
+        if (atomic_load(&owner->awaited) != frame)
+            continue;
+        /* No lock is needed to keep the parker alive: its join cannot end before we do. */
+        fx_resume owed = fx__notify(atomic_load(&owner->sleeper));
+        if (owed.parker)
             fx__count(&seat->wakeups);
-            fx__wake_all(&owner->joiner);
-        }
+        fx__resume(owed);
     }
 }
 

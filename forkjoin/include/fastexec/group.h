@@ -45,7 +45,8 @@ FX_API int fx_group_init(fx_group *group, fx_forkjoin *pool);
 FX_API int fx_group_fork(fx_group *group, fx_run_fn fn, void *arg);
 
 /** Stops the group, from any thread: children that have not started never do, and loops inside it
- * return -ECANCELED at the end of their current sub-ranges. NULL is ignored. */
+ * return -ECANCELED at the end of their current sub-ranges. The group, and any around it, must
+ * still exist. NULL is ignored. */
 FX_API void fx_group_cancel(fx_group *group);
 
 /**
