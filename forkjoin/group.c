@@ -2,7 +2,7 @@
  * the cursor to themselves, so a child's own forks, into any group, go on top of the same seat and
  * are joined when it returns. Any other owner leases a seat for its group. */
 #include "core/base/error.h"
-#include "forkjoin/fp_mode.h"
+#include "forkjoin/fp_switch.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 

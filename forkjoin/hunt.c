@@ -1,7 +1,7 @@
 #include "forkjoin/hunt.h"
 
 #include "core/base/probe.h"
-#include "forkjoin/fp_mode.h"
+#include "forkjoin/fp_switch.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 #include "forkjoin/steal.h"
@@ -59,6 +59,7 @@ static bool done_or_may_help(void *arg) {
 }
 
 static void sleep_in_join(fx_thief *thief) {
+    /* Model: the increment publishes `awaited`, and a late decrement costs only a walk. */
     fx_seat *seat = fx__seat_of(thief->ancestor);
     if (fx__prospect(seat->pool, thief->ancestor) == FX_MAYBE_HIDDEN)
         fx__rescue(seat->pool);
@@ -95,6 +96,7 @@ void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
 }
 
 bool fx__forkjoin_has_work(void *arg) {
+    /* Model: the wake that follows a stop orders `stopping`. */
     fx_forkjoin *pool = arg;
     fx_prospect prospect = fx__prospect(pool, NULL);
     /* Hidden frames are the business of the last searcher alone. */
@@ -109,6 +111,7 @@ typedef struct {
 } worker_search;
 
 static bool found_or_stopping(void *arg) {
+    /* Model: the wake that follows a stop orders `stopping`. */
     worker_search *hunt = arg;
     fx_forkjoin *pool = hunt->thief.seat->pool;
     hunt->submitted = fx__submissions_take(pool->submissions);
@@ -131,6 +134,7 @@ static void run_submitted(fx_seat *seat, fx_future *future) {
 }
 
 void fx__forkjoin_work(fx_forkjoin *pool, unsigned index) {
+    /* Model: the wake that follows a stop orders `stopping`. */
     fx_seat *seat = pool->workers[index].seat;
     fx_waiter *self = fx__waiter();
     fx_place place;

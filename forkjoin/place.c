@@ -2,7 +2,7 @@
 #include "forkjoin/place.h"
 
 #include "core/base/error.h"
-#include "forkjoin/fp_mode.h"
+#include "core/base/fp_mode.h"
 #include "forkjoin/share.h"
 
 #include <fastexec/typed_task.h>

@@ -79,6 +79,8 @@ static inline fx_seat *fx__seat_of(const fx_frame *frame) {
 /* Owner. Finds the cursor, which typed tasks keep to themselves. Frames below the split are in use
  * even if they look free, since their joins may be waiting. */
 static inline fx_frame *fx__seat_cursor(fx_seat *seat) {
+    /* Model: a rescuer moves the split only past frames that are in use, so an old one gives the
+     * same cursor. */
     fx_frame *split = &seat->frames[fx__gate_split(&seat->gate, atomic_load(&seat->gate.word))];
     fx_frame *cursor = seat->last_cursor > split ? seat->last_cursor : split;
     while (cursor > split && cursor[-1].run == FX_FRAME_FREE_)

@@ -4,7 +4,7 @@
 #define FX_FIBER_CONTEXT_H
 
 #include "core/base/cpu.h"
-#include "core/fiber/fp_mode.h"
+#include "core/base/fp_mode.h"
 #include "core/fiber/sanitizers.h"
 
 /* Zero will do for a thread's own. */

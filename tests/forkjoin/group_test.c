@@ -247,7 +247,9 @@ TEST(children_have_their_forkers_floating_point_mode) {
     fx_group_fork(&group, expect_upward, &place);
     fx_group_fork(&group, expect_upward, &place);
     fesetround(FE_TONEAREST);
+    feraiseexcept(FE_DIVBYZERO);
     assert_int_equal(fx_group_join(&group), 0);
+    assert_true(fetestexcept(FE_DIVBYZERO));
     assert_int_equal(fegetround(), FE_TONEAREST);
     end_forkjoin(pool);
 }

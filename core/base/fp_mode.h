@@ -1,6 +1,6 @@
-/* The floating-point control bits, inline because every switch compares them. */
-#ifndef FX_FIBER_FP_MODE_H
-#define FX_FIBER_FP_MODE_H
+/* The floating-point control bits, inline because every fiber switch and steal compares them. */
+#ifndef FX_BASE_FP_MODE_H
+#define FX_BASE_FP_MODE_H
 
 #include <stdint.h>
 
