@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     QUOTED_SIZE = 256,
@@ -25,6 +26,12 @@ static const char *quote(char out[QUOTED_SIZE], const char *prefix, const char *
     return out;
 }
 
+/* The task may have had its code from any call, so ours is not the meaning to give it. */
+static const char *meaning(int code) {
+    const char *text = code > FX_FAILED ? strerrordesc_np(-code) : NULL;
+    return text ? text : fx_strerror(code);
+}
+
 void fx_print_failure(const fx_failure *failure, void *context) {
     (void)context;
     if (!failure)
@@ -36,5 +43,5 @@ void fx_print_failure(const fx_failure *failure, void *context) {
     fprintf(stderr, "fastexec: task%s%s failed with %d%s%s\n",
             quote(task, " ", failure->task ? failure->task->name : NULL),
             quote(pool, " in pool ", failure->pool), failure->error, known ? ": " : "",
-            known ? fx_strerror(failure->error) : "");
+            known ? meaning(failure->error) : "");
 }

@@ -254,9 +254,9 @@ static const char *printed(const char *task_name, const char *pool, int error) {
 
 TEST(the_default_report_is_one_line_whatever_the_names_hold) {
     assert_string_equal(printed(NULL, NULL, 3), "fastexec: task failed with 3\n");
-    assert_string_equal(printed("a\"\n%s", "p\\\x1b", -ETIMEDOUT),
+    assert_string_equal(printed("a\"\n%s", "p\\\x1b", -ECHILD),
                         "fastexec: task \"a\\\"\\x0a%s\" in pool \"p\\\\\\x1b\" "
-                        "failed with -110: Timed out\n");
+                        "failed with -10: No child processes\n");
     char newlines[2000] = "";
     memset(newlines, '\n', sizeof newlines - 1);
     const char *line = printed(newlines, newlines, 1);
