@@ -22,7 +22,12 @@ set(CPACK_COMPONENT_DEV_DEPENDS runtime)
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME libfastexec-${PROJECT_VERSION})
 set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" /__pycache__/)
-foreach(dir ${PROJECT_SOURCE_DIR}/build ${PROJECT_BINARY_DIR})
+# Files that git does not track stay out. An unpacked archive has none to name.
+execute_process(COMMAND git -c core.quotePath=false ls-files --others --directory
+                WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE untracked ERROR_QUIET)
+string(REGEX MATCHALL "[^\n]*[^\n/]" untracked "${untracked}")
+list(TRANSFORM untracked PREPEND ${PROJECT_SOURCE_DIR}/)
+foreach(dir ${PROJECT_SOURCE_DIR}/build ${PROJECT_BINARY_DIR} ${untracked})
   string(REGEX REPLACE "[][+.*?()^$|]" "\\\\\\0" pattern ${dir})
   list(APPEND CPACK_SOURCE_IGNORE_FILES "^${pattern}(/|$)")
 endforeach()
