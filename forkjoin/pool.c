@@ -106,8 +106,6 @@ static int read_config(fx_forkjoin_config *settings, const fx_forkjoin_config *c
     int error = fx__config_read(settings, config, "FX_FORKJOIN_CONFIG_INIT");
     if (error)
         return error;
-    if (!settings->name)
-        return fx__fail(-EINVAL, "name is NULL");
     if (settings->parallelism == FX_AUTO)
         settings->parallelism = fx_cpu_count();
     if (settings->parallelism < 1 || settings->parallelism > FX_MAX_THREADS)

@@ -72,8 +72,8 @@ fx_submissions *fx__submissions_create(fx_forkjoin *pool, const fx_forkjoin_conf
     if (!queue)
         return NULL;
     queue->pool = pool;
-    if (fx__owner_init(&queue->owner, &owner_ops, settings->name, settings->on_failure,
-                       settings->context) == 0 &&
+    if (fx__owner_init(&queue->owner, &owner_ops, settings->name ? settings->name : "forkjoin",
+                       settings->on_failure, settings->context) == 0 &&
         fx__inbox_init(&queue->inbox, FX_FORKJOIN_QUEUE, FIRST_SLOTS, &inbox_ops, queue) == 0)
         return queue;
     fx__owner_release(&queue->owner);

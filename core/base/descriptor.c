@@ -87,6 +87,7 @@ static int wait_until(int fd, short events, int64_t deadline) {
 }
 
 int fx_wait_fd(int fd, short events, int64_t timeout) {
+    events &= ~(POLLHUP | POLLERR); /* always heard; poll() lets people name them too */
     if (!events || (events & ~(POLLIN | POLLOUT | POLLPRI | POLLRDHUP)))
         return fx__fail(
             -EINVAL, "events (%#hx) is not a set of POLLIN, POLLOUT, POLLPRI, POLLRDHUP", events);

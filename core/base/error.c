@@ -43,8 +43,8 @@ const char *fx_strerror(int code) {
         return "The task was cancelled";
     case -EDEADLK:
         return "The call would wait for its own caller";
-    case -EINPROGRESS:
-        return "The task has not finished";
+    case -ENODATA:
+        return "No task has been sampled yet";
     case -ECHILD:
         return "The pool belongs to the parent of this forked process";
     default:

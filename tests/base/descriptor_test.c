@@ -50,6 +50,7 @@ static void check_both_ways(fx_run_fn check) {
 static int check_bad_arguments(void *unused) {
     open_pair();
     CHECK(fx_wait_fd(ends[0], 0, 0) == -EINVAL);
+    CHECK(fx_wait_fd(ends[0], POLLOUT | POLLHUP | POLLERR, 0) == 0);
     CHECK(fx_wait_fd(ends[0], POLLIN | POLLNVAL, 0) == -EINVAL);
     close_pair();
     int bad[] = {-1, ends[0], INT_MAX};

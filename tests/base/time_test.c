@@ -25,8 +25,8 @@ TEST(sleep_outside_a_task_lasts_as_long_as_asked) {
 }
 
 TEST(every_code_has_an_explanation) {
-    const int known[] = {0,       FX_FAILED,  -EAGAIN,  -ESHUTDOWN,   -ETIMEDOUT, -EINTR,
-                         -ECHILD, -ECANCELED, -EDEADLK, -EINPROGRESS, -ENOMEM};
+    const int known[] = {0,       FX_FAILED,  -EAGAIN,  -ESHUTDOWN, -ETIMEDOUT, -EINTR,
+                         -ECHILD, -ECANCELED, -EDEADLK, -ENODATA,   -ENOMEM};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         assert_string_not_equal(fx_strerror(known[i]), "Unknown error");
     assert_string_equal(fx_strerror(INT32_MIN), "Unknown error");

@@ -36,7 +36,6 @@ TEST(bad_settings_are_refused_with_their_cause) {
     EXPECT_REFUSAL(parallelism, 0, "parallelism");
     EXPECT_REFUSAL(parallelism, -1, "parallelism");
     EXPECT_REFUSAL(parallelism, FX_MAX_THREADS + 1, "parallelism");
-    EXPECT_REFUSAL(name, NULL, "name");
     EXPECT_REFUSAL(pinning, "1000", "1000");
     EXPECT_REFUSAL(stack_size, 1, "stack");
     assert_int_equal(fx_forkjoin_create(NULL, NULL), -EINVAL);

@@ -20,7 +20,8 @@ FX_BEGIN_DECLS
  * wait: use `shutdown()`, or cancel the task.
  *
  * @param fd           The descriptor. It needs no registration, and may be closed between waits.
- * @param events       One or more of POLLIN, POLLOUT, POLLPRI and POLLRDHUP.
+ * @param events       One or more of POLLIN, POLLOUT, POLLPRI and POLLRDHUP. POLLHUP and POLLERR
+ *                     may be added, and change nothing.
  * @param timeout      Nanoseconds; 0 or less only polls.
  * @retval 0           Ready.
  * @retval -ETIMEDOUT  Not ready in time.
