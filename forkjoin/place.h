@@ -3,6 +3,7 @@
 #ifndef FX_FORKJOIN_PLACE_H
 #define FX_FORKJOIN_PLACE_H
 
+#include "core/base/unwind.h"
 #include "core/base/waiter.h"
 #include "forkjoin/pool.h"
 
@@ -31,7 +32,8 @@ static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *p
 }
 
 /* Makes `place` the innermost, in a pool that fx__forkjoin_for() gave. */
-static inline void fx__place_enter(fx_place *place, fx_waiter *self, fx_forkjoin *pool) {
+FX_HOT void fx__place_enter(fx_place *place, fx_waiter *self, fx_forkjoin *pool) {
+    FX_NO_UNWIND();
     fx_place *outer = self->forkjoin;
     bool nested = outer && outer->pool == pool;
     *place = (fx_place){.outer = outer,

@@ -6,6 +6,7 @@
  * Model: every change here is followed by a lock or a wake, which orders it, so it passes with
  * acquire and release. None of it is on the path of a task. */
 #include "core/base/clock.h"
+#include "core/base/unwind.h"
 #include "core/executor/worker.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ bool fx__executor_hold(fx_executor *executor) {
 }
 
 static void run_terminate_hook(fx_executor *executor) {
+    FX_NO_UNWIND();
     fx_waiter *self = fx__waiter();
     fx_future_owner *owner = self->owner;
     fx_runner *runner = self->runner;
@@ -107,6 +109,7 @@ static void drain(fx_executor *executor, fx_unstarted_fn each, void *context) {
 }
 
 int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *context) {
+    FX_NO_UNWIND();
     int error = fx__executor_check(executor);
     if (error || !fx__executor_hold(executor))
         return error;

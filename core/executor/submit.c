@@ -2,6 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/probe.h"
 #include "core/base/process.h"
+#include "core/base/unwind.h"
 #include "core/executor/executor.h"
 
 int fx__executor_push(fx_executor *executor, fx_job job, uint64_t ignore) {
@@ -22,6 +23,7 @@ int fx__executor_push_due(fx_executor *executor, fx_job job, uint64_t ignore) {
 }
 
 __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
+    FX_NO_UNWIND();
     int error = executor->ops->admit(executor, job, timeout);
     if (error) {
         atomic_fetch_add(&executor->rejected, 1);

@@ -1,4 +1,5 @@
 #include "core/executor/worker.h"
+#include "core/base/unwind.h"
 
 #include "core/base/clock.h"
 #include "core/base/memory.h"
@@ -76,6 +77,7 @@ static int call_timed(fx_worker *worker, fx_job job, timing sample) {
 }
 
 static int call_hooked(fx_worker *worker, fx_job job, timing sample) {
+    FX_NO_UNWIND();
     const fx_settings *settings = &worker->executor->settings;
     fx_task task = fx__job_task(job);
     if (settings->before_task)

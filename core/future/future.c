@@ -3,6 +3,7 @@
  * Model: passes with acquire and release, since one word decides everything. On x86 and Arm the
  * seq_cst read-modify-writes are the same instructions. */
 #include "core/future/future.h"
+#include "core/base/unwind.h"
 
 #include <errno.h>
 
@@ -12,6 +13,7 @@ static bool change(fx_future *future, uint64_t *word, uint64_t to) {
 
 /* The last hold has gone, leaving `word`. */
 static void retire(fx_future *future, uint64_t word) {
+    FX_NO_UNWIND();
     if (word & FX_FAILED_BIT) {
         if (!(word & FX_READ))
             fx__report(future->owner, &future->task, future->error);

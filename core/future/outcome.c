@@ -3,6 +3,7 @@
  * Model: setting a bit needs no ordering beyond that of the word itself. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/unwind.h"
 #include "core/future/future.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 };
 
 int fx__future_call(fx_future *future) {
+    FX_NO_UNWIND();
     fx_waiter *self = fx__waiter();
     fx_signal *outer = self->task;
     self->task = &future->signal;
@@ -59,6 +61,7 @@ static void put_off(fx_waiter *self, fx_future *future, fx_listener *listeners) 
 }
 
 static void tell_deferred(fx_waiter *self) {
+    FX_NO_UNWIND();
     for (fx_listener *listener; (listener = self->deferred);) {
         fx_future *source = listener->source;
         self->deferred = listener->next;
@@ -68,6 +71,7 @@ static void tell_deferred(fx_waiter *self) {
 }
 
 void fx__future_tell(fx_future *future, fx_listener *listeners) {
+    FX_NO_UNWIND();
     if (!listeners)
         return;
     fx_waiter *self = fx__waiter();

@@ -1,5 +1,6 @@
 /* Model: a count of references needs only acquire and release, when it falls. */
 #include "core/future/owner.h"
+#include "core/base/unwind.h"
 
 #include "core/base/counter.h"
 #include "core/base/error.h"
@@ -79,6 +80,7 @@ void fx__owner_release(fx_future_owner *owner) {
 }
 
 void fx__report(fx_future_owner *owner, const fx_task *task, int error) {
+    FX_NO_UNWIND();
     fx_failure failure = {error, task, owner ? owner->name : NULL};
     if (owner && owner->on_failure)
         owner->on_failure(&failure, owner->context);

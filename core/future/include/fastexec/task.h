@@ -1,5 +1,8 @@
 /** @file
- * Tasks, and how their failures are reported. */
+ * Tasks, and how their failures are reported.
+ *
+ * No C++ exception or `longjmp` may leave a function that the library calls. An exception that
+ * tries to calls `std::terminate`. */
 #ifndef FASTEXEC_TASK_H
 #define FASTEXEC_TASK_H
 

@@ -1,0 +1,14 @@
+/* A C++ exception that passed through the library would leave its state half changed. */
+#ifndef FX_BASE_UNWIND_H
+#define FX_BASE_UNWIND_H
+
+/* Makes the function that it is in act as noexcept does: an exception that reaches it calls
+ * std::terminate(), before anything is unwound. It adds no instruction, and backtraces still work.
+ * It must be in a frame that is live while the user's code runs. */
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+#define FX_NO_UNWIND() __asm__ volatile(".cfi_personality 0x1b, fx__refuse_to_unwind")
+#else
+#define FX_NO_UNWIND() ((void)0) /* with no unwind tables, every function does that */
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+/* Raises an exception as C++ does. The search for a handler either stops at the library, which
+ * makes C++ terminate, or passes through it to the end of the stack. */
+#include "tests/support/executor_kit.h"
+
+#include <unwind.h>
+
+static atomic_int stopped, passed;
+
+static int raise_exception(void *unused) {
+    struct _Unwind_Exception exception = {0};
+    return count_up(_Unwind_RaiseException(&exception) == _URC_FATAL_PHASE1_ERROR ? &stopped
+                                                                                  : &passed);
+}
+
+static void raise_in_cleanup(void *unused) {
+    raise_exception(NULL);
+}
+
+static void raise_in_loop(size_t begin, size_t end, void *unused) {
+    raise_exception(NULL);
+}
+
+static void raise_when_done(fx_future *future, void *unused) {
+    raise_exception(NULL);
+}
+
+static void expect_stopped(int count) {
+    assert_int_equal(atomic_exchange(&stopped, 0), count);
+    assert_int_equal(atomic_exchange(&passed, 0), 0);
+}
+
+TEST(outside_the_library_nothing_stops_an_exception) {
+    raise_exception(NULL);
+    assert_int_equal(atomic_exchange(&passed, 0), 1);
+}
+
+TEST(no_exception_passes_through_a_fork_join_call) {
+    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
+    config.parallelism = 1;
+    fx_forkjoin *pool;
+    assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
+    assert_int_equal(fx_parallel_for(pool, 0, 10, 0, raise_in_loop, NULL), 0);
+    assert_int_equal(fx_parallel_for(pool, 0, 10, 5, raise_in_loop, NULL), 0);
+    assert_int_equal(fx_parallel_join(pool, raise_exception, NULL, raise_exception, NULL), 0);
+    fx_group group;
+    fx_group_init(&group, pool);
+    assert_int_equal(fx_group_fork(&group, raise_exception, NULL), 0);
+    assert_int_equal(fx_group_join(&group), 0);
+    fx_forkjoin_destroy(pool);
+    expect_stopped(6);
+}
+
+TEST(no_exception_passes_through_what_an_executor_runs_on_its_caller) {
+    fx_executor_config config = sized(1, 1, 0);
+    config.rejection = FX_REJECT_CALLER_RUNS;
+    fx_executor *executor = make(config);
+    gate g;
+    occupy(executor, &g, 1);
+    assert_int_equal(fx_executor_execute(executor, raise_exception, NULL), 0);
+    fx_task task = {.run = raise_exception, .cleanup = raise_in_cleanup};
+    fx_future *future;
+    assert_int_equal(fx_executor_submit_task(executor, &task, &future), 0);
+    assert_int_equal(fx_future_on_done(future, raise_when_done, NULL), 0);
+    fx_future_release(future);
+    gate_open(&g, 1);
+    fx_executor_destroy(executor);
+    expect_stopped(4);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(outside_the_library_nothing_stops_an_exception),
+        cmocka_unit_test(no_exception_passes_through_a_fork_join_call),
+        cmocka_unit_test(no_exception_passes_through_what_an_executor_runs_on_its_caller),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
