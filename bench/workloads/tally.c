@@ -2,6 +2,7 @@
 
 #include "bench/driver/driver.h"
 
+#include <math.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
@@ -46,6 +47,8 @@ uint64_t tally_await(long count, int64_t started) {
             return added;
         }
         int64_t now = bench_now();
-        bench_sleep_until(now + (now - started) / 256);
+        double left = (double)(count_wanted - total);
+        double share = fmin(left / ((double)count - left + 1), 1) / 4;
+        bench_sleep_until(now + (int64_t)((double)(now - started) * fmax(share, 1.0 / 256)));
     }
 }

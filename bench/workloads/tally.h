@@ -8,7 +8,8 @@ void tally_add(uint64_t number);
 
 /*
  * Waits for `count` more tasks than the last call saw, and returns the sum of their numbers.
- * It looks at intervals of 1/256 of the time since `started`, which bounds its error.
+ * Each look takes CPU from the workers, so it sleeps for a quarter of the time that seems to be
+ * left; but for at least 1/256, and at most a quarter, of the time since `started`.
  */
 uint64_t tally_await(long count, int64_t started);
 

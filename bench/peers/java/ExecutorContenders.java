@@ -83,8 +83,12 @@ final class ExecutorContenders {
         trial.time(size, () -> {
             long started = System.nanoTime();
             producer.run();
-            while (tallies.stream().mapToLong(tally -> tally.get(COUNT)).sum() < size)
-                LockSupport.parkNanos((System.nanoTime() - started) / 256);
+            // Looks as seldom as tally_await() does in C.
+            for (long done; (done = tallies.stream().mapToLong(t -> t.get(COUNT)).sum()) < size;) {
+                double share = Math.min((size - done) / (done + 1.0), 1) / 4;
+                long elapsed = System.nanoTime() - started;
+                LockSupport.parkNanos((long) (elapsed * Math.max(share, 1.0 / 256)));
+            }
         });
         tallies.forEach(tally -> tally.set(COUNT, 0));
         return tallies.stream().mapToLong(tally -> tally.getAndSet(SUM, 0)).sum();

@@ -101,8 +101,14 @@ fn work(number: usize, steps: u64) {
 
 fn await_all(count: usize, started: Instant) -> u64 {
     let total = |of: fn(&Tally) -> u64| TALLIES.lock().unwrap().iter().map(|t| of(t)).sum::<u64>();
-    while total(|tally| tally.count.load(Acquire)) < count as u64 {
-        thread::sleep(started.elapsed() / 256);
+    // Looks as seldom as tally_await() does in C.
+    loop {
+        let done = total(|tally| tally.count.load(Acquire)) as f64;
+        if done >= count as f64 {
+            break;
+        }
+        let share = (count as f64 - done) / (done + 1.0) / 4.0;
+        thread::sleep(started.elapsed().mul_f64(share.clamp(1.0 / 256.0, 0.25)));
     }
     total(|tally| {
         tally.count.store(0, Relaxed);
