@@ -11,7 +11,8 @@
 
 enum {
     BATCH_TIME = 80000, /* nanoseconds of work to claim at once */
-    FEW_JOBS = 16,      /* jobs are long if fewer than this fit in that time */
+    WAKE_TIME = 10000,  /* nanoseconds of work that are worth waking a runner for */
+    MOST_PER_WAKE = 8,  /* jobs; for shorter ones, counting the backlog would cost too much */
 
     GATHER_STEP = 400, /* nanoseconds more to let a batch gather, for each claim of a streak */
     JOBS_PER_STEP = 8, /* that must come for it to have paid */
@@ -28,13 +29,22 @@ enum {
 
 /* ---- Batches */
 
+static void note_job_length(fx_runq *queue, uint64_t jobs_per_wake) {
+    /* A power of two, so that the producers' copy of the line seldom changes. */
+    unsigned rounded = 1;
+    while (rounded <= MOST_PER_WAKE && 2 * rounded <= jobs_per_wake)
+        rounded *= 2;
+    if (rounded > MOST_PER_WAKE)
+        rounded = 0;
+    if (atomic_load(&queue->per_wake) != rounded)
+        atomic_store(&queue->per_wake, rounded);
+}
+
 /* Sizes the next batch from the time that the last one took. */
 static void resize_batch(fx_runq *queue, fx_runner *runner, int64_t elapsed) {
     uint64_t ran = fx__counted(&runner->settled) - runner->settled_before;
     uint64_t size = (ran ? ran : 1) * BATCH_TIME / (uint64_t)(elapsed + 1);
-    bool long_jobs = size < FEW_JOBS;
-    if (atomic_load(&queue->long_jobs) != long_jobs)
-        atomic_store(&queue->long_jobs, long_jobs);
+    note_job_length(queue, size * WAKE_TIME / BATCH_TIME);
     if (size > 2 * runner->batch_size)
         size = 2 * runner->batch_size;
     if (size > queue->batch_limit)
@@ -68,7 +78,7 @@ static void end_batch(fx_runq *queue, fx_runner *runner) {
 
 static void begin_batch(fx_runq *queue, fx_runner *runner, size_t count) {
     /* One job when there was room for more says nothing that is worth reading the clock for. */
-    if (count == 1 && runner->batch_size > 1 && !atomic_load(&queue->long_jobs)) {
+    if (count == 1 && runner->batch_size > 1 && !atomic_load(&queue->per_wake)) {
         runner->streak = runner->streak > 0 ? 0 : runner->streak;
         return;
     }

@@ -107,7 +107,8 @@ void fx__runq_wake_for_backlog(fx_runq *queue) {
     if (!fx__idle_has_sleepers(idle))
         return;
     int searchers = fx__idle_searchers(idle);
-    if (searchers <= 0 || fx__inbox_depth(&queue->inbox) > (uint64_t)searchers)
+    if (searchers <= 0 ||
+        fx__inbox_depth(&queue->inbox) > (uint64_t)searchers * atomic_load(&queue->per_wake))
         fx__idle_wake_one(idle);
 }
 

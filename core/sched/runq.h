@@ -58,8 +58,8 @@ struct fx_runq {
 
     alignas(FX_CACHE_LINE) _Atomic(fx_runner *) *runners;
     _Atomic(unsigned) count;
-    const char *name;      /* for probes; the user sets it */
-    atomic_bool long_jobs; /* as last measured */
+    const char *name;           /* for probes; the user sets it */
+    _Atomic(unsigned) per_wake; /* jobs that take as long as a wake; 0 if that is very many */
     size_t batch_limit;
     bool roomy; /* so large that a producer seldom needs waking for a single place */
     const fx_placement *placement;
@@ -94,11 +94,11 @@ static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {
 
 void fx__runq_wake_for_backlog(fx_runq *queue);
 
-/* While jobs are long, each one deserves a runner at once. Leaving the searchers to wake one
- * another would add their wake-up times together. */
+/* A backlog that takes longer than a wake deserves another runner at once. Leaving the searchers to
+ * wake one another would add their wake-up times together. */
 FX_HOT void fx__runq_notify(fx_runq *queue) {
-    /* Model: an old `long_jobs` only changes how many are woken. */
-    if (fx__unlikely(atomic_load(&queue->long_jobs)))
+    /* Model: an old `per_wake` only changes how many are woken. */
+    if (fx__unlikely(atomic_load(&queue->per_wake)))
         fx__runq_wake_for_backlog(queue);
     else
         fx__idle_notify(&queue->idle);
