@@ -35,9 +35,7 @@ add_library(fastexec_objects OBJECT ${library_sources})
 set_target_properties(fastexec_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                       C_VISIBILITY_PRESET hidden)
 target_compile_options(fastexec_objects PRIVATE -Wconversion -fno-semantic-interposition
-                       -ftls-model=initial-exec
-                       # FX_NO_UNWIND() would not cover a function's cold part.
-                       $<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-reorder-blocks-and-partition>)
+                       -ftls-model=initial-exec)
 target_link_libraries(fastexec_objects PRIVATE fastexec_internal ${library_dependencies})
 
 add_library(fastexec SHARED $<TARGET_OBJECTS:fastexec_objects>)

@@ -4,7 +4,8 @@
 
 /* Makes the function that it is in act as noexcept does: an exception that reaches it calls
  * std::terminate(), before anything is unwound. It adds no instruction, and backtraces still work.
- * It must be in a frame that is live while the user's code runs. */
+ * It must be in a frame that is live while the user's code runs, and that call must not be on a
+ * path to a cold function, which gcc moves out of the frame's unwind entry. */
 #ifdef __GCC_HAVE_DWARF2_CFI_ASM
 #define FX_NO_UNWIND() __asm__ volatile(".cfi_personality 0x1b, fx__refuse_to_unwind")
 #else
