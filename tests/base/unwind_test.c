@@ -1,15 +1,26 @@
 /* Raises an exception as C++ does. The search for a handler either stops at the library, which
- * makes C++ terminate, or passes through it to the end of the stack. */
+ * makes C++ terminate, or passes through it to the test's own frame. */
 #include "tests/support/executor_kit.h"
 
 #include <unwind.h>
 
-static atomic_int stopped, passed;
+static int raised, passed;
+
+/* Counts, since on aarch64 libgcc does not return the outcome of the search reliably. */
+__attribute__((used, visibility("hidden"))) _Unwind_Reason_Code
+note_passing(int version, _Unwind_Action actions, _Unwind_Exception_Class kind,
+             struct _Unwind_Exception *exception, struct _Unwind_Context *context) {
+    passed++;
+    return _URC_FATAL_PHASE1_ERROR;
+}
+
+#define WATCH_THIS_FRAME() __asm__ volatile(".cfi_personality 0x1b, note_passing")
 
 static int raise_exception(void *unused) {
     struct _Unwind_Exception exception = {0};
-    return count_up(_Unwind_RaiseException(&exception) == _URC_FATAL_PHASE1_ERROR ? &stopped
-                                                                                  : &passed);
+    raised++;
+    _Unwind_RaiseException(&exception);
+    return 0;
 }
 
 static void raise_in_cleanup(void *unused) {
@@ -25,16 +36,20 @@ static void raise_when_done(fx_future *future, void *unused) {
 }
 
 static void expect_stopped(int count) {
-    assert_int_equal(atomic_exchange(&stopped, 0), count);
-    assert_int_equal(atomic_exchange(&passed, 0), 0);
+    assert_int_equal(raised, count);
+    assert_int_equal(passed, 0);
+    raised = 0;
 }
 
 TEST(outside_the_library_nothing_stops_an_exception) {
+    WATCH_THIS_FRAME();
     raise_exception(NULL);
-    assert_int_equal(atomic_exchange(&passed, 0), 1);
+    assert_int_equal(passed, 1);
+    raised = passed = 0;
 }
 
 TEST(no_exception_passes_through_a_fork_join_call) {
+    WATCH_THIS_FRAME();
     fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
     config.parallelism = 1;
     fx_forkjoin *pool;
@@ -51,6 +66,7 @@ TEST(no_exception_passes_through_a_fork_join_call) {
 }
 
 TEST(no_exception_passes_through_what_an_executor_runs_on_its_caller) {
+    WATCH_THIS_FRAME();
     fx_executor_config config = sized(1, 1, 0);
     config.rejection = FX_REJECT_CALLER_RUNS;
     fx_executor *executor = make(config);
