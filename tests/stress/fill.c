@@ -6,22 +6,26 @@ enum {
     RACERS = 3
 };
 
-static atomic_int accepted;
-static atomic_bool refused;
+static atomic_int begun, accepted, refused;
 static fx_latch *latch;
 
 static int wait_for_latch(void *unused) {
     return fx_latch_wait(latch, FX_FOREVER);
 }
 
+/* A call still in progress may hold a place that it later loses, by stalling and being left behind.
+ * So a refusal does not mean that no later call is accepted. */
 static int race_until_refused(void *unused) {
     for (;;) {
-        bool was_full = refused;
+        int refused_before = refused;
+        begun++;
         if (fx_executor_execute(plan.executor, wait_for_latch, NULL) != 0) {
-            refused = true;
+            int waiting_or_being_admitted = begun - refused_before - 1;
+            CHECK(waiting_or_being_admitted >= plan.capacity);
+            refused++;
             return 0;
         }
-        CHECK(!was_full && ++accepted <= plan.capacity);
+        CHECK(++accepted <= plan.capacity);
     }
 }
 
