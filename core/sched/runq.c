@@ -18,7 +18,7 @@ enum {
 
 enum {
     ROOMY = 64,     /* places */
-    DOZE = 1000000, /* nanoseconds */
+    DOZE = 5000000, /* nanoseconds */
 };
 
 static uint64_t count_released(void *user) {
