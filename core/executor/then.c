@@ -13,15 +13,17 @@ typedef struct {
     fx_recover_fn recover;
     bool is_inline; /* else the stage's owner is the executor to run on */
     fx_link on_source;
-
-    /* On an executor the step is a task of its own, because nobody may cancel a future while it is
-     * being submitted. The stage and that task then each pass their end on to the other. */
-    fx_future *source, *run;
-    fx_listener on_run, on_stage;
 } continuation;
 
-#define CONTINUATION_OF(listener, member)                                                          \
-    ((continuation *)((char *)(listener)-offsetof(continuation, member)))
+/* On an executor the step is a task of its own, because nobody may cancel a future while it is
+ * being submitted. The stage and that task then each pass their end on to the other. */
+typedef struct {
+    continuation step;
+    fx_future *source, *run;
+    fx_listener on_run, on_stage;
+} errand;
+
+#define HOLDER_OF(listener, type, member) ((type *)((char *)(listener)-offsetof(type, member)))
 
 static int apply(continuation *c, fx_future *source, void **result) {
     void *arg = c->stage.future.task.arg;
@@ -46,19 +48,19 @@ static void run_inline(continuation *c, fx_future *source) {
 /* ---- On an executor */
 
 static int run_as_task(void *arg, void **result) {
-    continuation *c = arg;
-    bool cancelled = fx__future_word(&c->stage.future) & FX_DONE;
-    return cancelled ? 0 : apply(c, c->source, result);
+    errand *e = arg;
+    bool cancelled = fx__future_word(&e->step.stage.future) & FX_DONE;
+    return cancelled ? 0 : apply(&e->step, e->source, result);
 }
 
 static void let_go(void *arg) {
-    continuation *c = arg;
-    fx_future_release(c->source);
-    fx_future_release(&c->stage.future);
+    errand *e = arg;
+    fx_future_release(e->source);
+    fx_future_release(&e->step.stage.future);
 }
 
 static void hear_run(fx_listener *listener, fx_future *run) {
-    fx_future *future = &CONTINUATION_OF(listener, on_run)->stage.future;
+    fx_future *future = &HOLDER_OF(listener, errand, on_run)->step.stage.future;
     uint64_t outcome = fx__future_word(run) & FX_DONE;
     if (outcome == FX_SUCCEEDED_BIT)
         future->result = run->result;
@@ -66,42 +68,43 @@ static void hear_run(fx_listener *listener, fx_future *run) {
 }
 
 static void hear_stage(fx_listener *listener, fx_future *future) {
-    fx_future *run = CONTINUATION_OF(listener, on_stage)->run;
+    fx_future *run = HOLDER_OF(listener, errand, on_stage)->run;
     fx_future_cancel(run, fx__raised(&future->signal));
     fx_future_release(run);
 }
 
-static int submit(continuation *c) {
-    fx_executor *executor = (fx_executor *)c->stage.future.owner;
+static int submit(errand *e) {
+    fx_executor *executor = (fx_executor *)e->step.stage.future.owner;
     /* Only its memory may be left, and then not even its on_reject may be called. */
     if (fx__executor_check(executor) || !fx__executor_hold(executor))
         return -ESHUTDOWN;
     fx_task task = {
-        .call = run_as_task, .arg = c, .cleanup = let_go, .name = c->stage.future.task.name};
-    int error = fx_executor_submit_task(executor, &task, &c->run);
+        .call = run_as_task, .arg = e, .cleanup = let_go, .name = e->step.stage.future.task.name};
+    int error = fx_executor_submit_task(executor, &task, &e->run);
     fx__executor_let_end(executor);
     return error;
 }
 
 static void run_on_executor(continuation *c, fx_future *source) {
-    fx_future *future = fx_future_retain(&c->stage.future);
-    c->source = fx_future_retain(source);
-    int error = submit(c);
+    errand *e = (errand *)c;
+    fx_future *future = fx_future_retain(&e->step.stage.future);
+    e->source = fx_future_retain(source);
+    int error = submit(e);
     if (error) {
         fx__future_end(future, FX_FAILED_BIT, error);
-        let_go(c);
+        let_go(e);
         return;
     }
-    c->on_run.hear = hear_run;
-    c->on_stage.hear = hear_stage;
-    fx__future_listen(c->run, &c->on_run);
-    fx__future_listen(future, &c->on_stage);
+    e->on_run.hear = hear_run;
+    e->on_stage.hear = hear_stage;
+    fx__future_listen(e->run, &e->on_run);
+    fx__future_listen(future, &e->on_stage);
 }
 
 /* ---- Adding a step */
 
 static void hear_source(fx_listener *listener, fx_future *source) {
-    continuation *c = CONTINUATION_OF(listener, on_source);
+    continuation *c = HOLDER_OF(listener, continuation, on_source);
     bool applies = fx__succeeded(source) ? c->then != NULL : c->recover != NULL;
     if (applies && fx__future_claim(&c->stage.future, 0))
         (c->is_inline ? run_inline : run_on_executor)(c, source);
@@ -123,7 +126,7 @@ int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next
     int error = step->executor ? fx__executor_check(step->executor) : 0;
     if (error)
         return error;
-    continuation *c = malloc(sizeof *c);
+    continuation *c = malloc(step->executor ? sizeof(errand) : sizeof *c);
     if (!c)
         return -ENOMEM;
     fx_future_owner *owner = (fx_future_owner *)step->executor;

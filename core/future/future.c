@@ -171,7 +171,8 @@ bool fx_future_cancel(fx_future *future, bool interrupt) {
 /* Takes the lock, and makes sure that whoever ends the future will take it too. */
 static uint64_t lock_and_watch(fx_future *future) {
     fx__lock(&future->signal.queue.lock);
-    return atomic_fetch_or(&future->signal.word, FX_WATCHED);
+    uint64_t word = fx__future_word(future);
+    return (word & FX_WATCHED) ? word : atomic_fetch_or(&future->signal.word, FX_WATCHED);
 }
 
 void fx__future_listen(fx_future *future, fx_listener *listener) {

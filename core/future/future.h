@@ -52,7 +52,8 @@ struct fx_future {
     uint32_t owner_serial; /* still good when `owner` may have been freed; 0 for none */
 };
 
-/* `word` has any of FX_ENTRY and FX_PLACED, and an FX_HOLD for each handle; the body's is added. */
+/* `word` has any of FX_ENTRY, FX_PLACED and FX_WATCHED, and an FX_HOLD for each handle; the body's
+ * is added. */
 static inline void fx__future_init(fx_future *future, const fx_future_kind *kind,
                                    const fx_task *task, fx_future_owner *owner, uint64_t word) {
     atomic_init(&future->signal.word, word + FX_HOLD);

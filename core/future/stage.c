@@ -17,7 +17,8 @@ static const fx_future_kind stage_kind = {.free = free_stage, .cancelled = cance
 
 void fx__stage_init(fx_stage *stage, const fx_task *task, fx_future_owner *owner, uint64_t handles,
                     void (*detach)(fx_stage *)) {
-    fx__future_init(&stage->future, &stage_kind, task, owner, handles * FX_HOLD);
+    /* Nearly every stage is waited for or listened to. */
+    fx__future_init(&stage->future, &stage_kind, task, owner, FX_WATCHED | handles * FX_HOLD);
     stage->keeper = NULL;
     stage->detach = detach;
     atomic_init(&stage->cutting.word, FX_UNLOCKED);
