@@ -15,8 +15,6 @@ enum {
     LONGEST_STREAK = 5,
     GATHERED = 24, /* jobs that need no more gathering */
     CLAIMS_WITHOUT_GATHERING = 8,
-
-    FLOOD_PEAK = 256, /* jobs */
 };
 
 static void note_job_length(fx_runq *queue, uint64_t jobs_per_wake) {
@@ -72,8 +70,6 @@ static void begin_batch(fx_runq *queue, fx_runner *runner, size_t count) {
         runner->streak = runner->streak > 0 ? 0 : runner->streak;
         return;
     }
-    if (count >= FX_FLOOD_EBB && runner->flood < FLOOD_PEAK)
-        runner->flood += (int)count;
     runner->claimed = count;
     runner->settled_before = fx__counted(&runner->settled);
     runner->claimed_at = fx_now();

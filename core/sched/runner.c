@@ -8,6 +8,11 @@
 
 #include <sched.h>
 
+enum {
+    FLOOD_EBB = 32, /* jobs between searches that keep a flood going */
+    FLOOD_PEAK = 256,
+};
+
 /* A producer that does not write its slot in this long has stalled. */
 enum {
     PRODUCER_PAUSES = 1024
@@ -58,17 +63,41 @@ static bool look(void *arg) {
     return s->found || atomic_load(&s->runner->parker->state) == FX_NOTIFIED;
 }
 
-static void spin(search *s, int64_t deadline) {
+static bool flood_goes_on(search *s) {
+    return fx__inbox_head(&s->queue->inbox) - s->runner->head_seen >= FLOOD_PEAK;
+}
+
+static bool look_in_flood(void *arg) {
+    return look(arg) || flood_goes_on(arg);
+}
+
+/* Whether short jobs are coming so fast, to us or to others, that only throughput counts. */
+static bool is_flooded(fx_runq *queue, fx_runner *runner) {
+    uint64_t head = fx__inbox_head(&queue->inbox);
+    uint64_t moved = atomic_load(&queue->per_wake) ? 0 : head - runner->head_seen;
+    runner->head_seen = head;
+    if (moved >= FLOOD_EBB)
+        runner->flood = moved >= FLOOD_PEAK - runner->flood ? FLOOD_PEAK : runner->flood + moved;
+    else
+        runner->flood -= runner->flood < FLOOD_EBB ? runner->flood : FLOOD_EBB;
+    return runner->flood > 0;
+}
+
+/* Returns whether to sleep. In a flood that would be for nothing: the next batch wakes a sleeper.
+ */
+static bool spin(search *s, int64_t deadline) {
     fx_runner *runner = s->runner;
-    bool flooded = runner->flood > 0;
-    runner->flood -= flooded ? FX_FLOOD_EBB : 0;
+    bool flooded = is_flooded(s->queue, runner);
     /* A few spinners keep wakes off the producers' path; more would only burn CPU. */
     if (fx__idle_searchers(&s->queue->idle) > 2 + (int)atomic_load(&s->queue->count) / 8)
-        return;
+        return true;
     if (!flooded)
         fx__spin_until(&runner->spin, look, s, deadline);
-    else if (!fx__yield_until(&runner->spin, look, s, deadline))
+    else if (!fx__yield_until(&runner->spin, look_in_flood, s, deadline))
         runner->flood = 0;
+    else if (flood_goes_on(s))
+        return false;
+    return !s->found;
 }
 
 static void announce_rest(fx_runq *queue, fx_runner *runner) {
@@ -95,8 +124,7 @@ bool fx__runq_wait(fx_runq *queue, fx_runner *runner, fx_job *job, int64_t deadl
     fx__batch_unstock(queue, runner);
     announce_rest(queue, runner);
     fx__idle_search(&queue->idle);
-    spin(&s, deadline);
-    if (!s.found) {
+    if (spin(&s, deadline)) {
         sleep_once(queue, runner, deadline);
         look(&s);
     }

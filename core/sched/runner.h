@@ -4,11 +4,6 @@
 
 #include "core/sched/runq.h"
 
-/* Jobs between searches that keep a runner's `flood` going. */
-enum {
-    FX_FLOOD_EBB = 32
-};
-
 /* ---- Batches (batch.c) */
 
 /* Claims jobs from the inbox. Gives the first, and puts the rest in the runner's empty deque. */

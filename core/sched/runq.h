@@ -40,8 +40,9 @@ typedef struct fx_runner {
     size_t claimed;          /* by the last claim, until that batch has been measured */
     uint64_t settled_before; /* at that claim */
     int64_t claimed_at;
-    int streak; /* claims in a row that gathering paid for; if negative, claims to go without */
-    int flood;  /* positive while short jobs come so fast that throughput is all that counts */
+    int streak;     /* claims in a row that gathering paid for; if negative, claims to go without */
+    uint64_t flood; /* rises while many short jobs pass between searches, and otherwise falls */
+    uint64_t head_seen; /* at the last search */
 } fx_runner;
 
 typedef struct fx_runq fx_runq;
