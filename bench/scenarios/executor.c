@@ -56,7 +56,7 @@ SCENARIO("execute/sleeping", "execute", .without = "fastexec-* go",
          .params = "n=1500 workers=50 producers=1 capacity=1024 task_ns=0 sleep_ns=1000000",
          .targets = {LEVEL_WITH_MUTEX, LEVEL_WITH_PEERS("time")})
 
-SCENARIO("execute/sampling", "execute", .only = "fastexec*", .rounds = 31,
+SCENARIO("execute/sampling", "execute", .only = "fastexec*", .rounds = 101,
          .summary = "What timing samples cost on empty tasks",
          .params = "n=1000000 producers=1 capacity=1024 task_ns=0 sleep_ns=0",
          .targets = {{.against = "fastexec-unsampled", .ratio = BENCH_WITHIN(5)}})
