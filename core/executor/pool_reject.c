@@ -79,7 +79,12 @@ static void run_on_caller(fx_executor *executor, fx_job job) {
         return;
     }
     fx_task task = fx__job_task(job);
+    /* A cancel of the caller's own task is not meant for this one. */
+    fx_waiter *self = fx__waiter();
+    fx_signal *outer = self->task;
+    self->task = NULL;
     int error = task.run(task.arg);
+    self->task = outer;
     if (error)
         fx__report(&executor->owner, &task, error);
 }

@@ -75,6 +75,32 @@ TEST(caller_runs_inline_and_hides_no_failure) {
     drain(0);
 }
 
+static int report_flag(void *unused) {
+    return fx_interrupted();
+}
+
+static int execute_once_cancelled(void *started) {
+    CHECK(post_then_sleep(started) == -EINTR);
+    CHECK(fx_executor_execute(full.executor, report_flag, NULL) == 0);
+    CHECK(fx_interrupted());
+    return 0;
+}
+
+TEST(a_task_run_by_a_cancelled_caller_is_not_interrupted) {
+    saturate(FX_REJECT_CALLER_RUNS);
+    fx_executor *other = make(sized(1, 1, 1));
+    sem_t started;
+    sem_init(&started, 0, 0);
+    fx_future *caller = submit_run(other, execute_once_cancelled, &started);
+    sem_await(&started);
+    assert_true(fx_future_cancel(caller, true));
+    fx_future_release(caller);
+    fx_executor_destroy(other);
+    assert_int_equal(stats_of(full.executor).caller_runs, 1);
+    assert_int_equal(full.failures.count, 0);
+    drain(0);
+}
+
 TEST(discard_succeeds_and_cancels_the_future) {
     saturate(FX_REJECT_DISCARD);
     atomic_int runs = 0;
@@ -273,6 +299,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(abort_runs_nothing_and_gives_no_future),
         cmocka_unit_test(caller_runs_inline_and_hides_no_failure),
+        cmocka_unit_test(a_task_run_by_a_cancelled_caller_is_not_interrupted),
         cmocka_unit_test(discard_succeeds_and_cancels_the_future),
         cmocka_unit_test(discard_oldest_cancels_the_head_of_the_queue),
         cmocka_unit_test(discard_oldest_with_nothing_to_drop_refuses),
