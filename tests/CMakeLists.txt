@@ -9,6 +9,9 @@ add_compile_options(-Wno-unused-parameter)
 # clang takes a loop that waits for another thread to change an atomic for an endless one.
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-for-loop-analysis>)
 
+# qemu-user 7.2 can abort when the child of a threaded process starts a thread.
+add_compile_definitions($<$<BOOL:${CMAKE_CROSSCOMPILING}>:UNDER_QEMU>)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC fastexec_static PkgConfig::CMOCKA)

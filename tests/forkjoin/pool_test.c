@@ -251,7 +251,7 @@ TEST(a_child_process_gets_right_results_from_old_pools_and_new) {
     pid_t child = fork();
     if (child == 0) {
         use_inherited(pool);
-#ifndef UNDER_TSAN
+#if !defined(UNDER_TSAN) && !defined(UNDER_QEMU)
         compute(NULL);
         meeting place = {.expected = 2};
         CHECK(fx_parallel_join(make_forkjoin(2), meet, &place, meet, &place) == 0);

@@ -70,6 +70,9 @@ TEST(it_works_on_a_fork_join_pool) {
 }
 
 TEST(it_works_in_the_child_of_a_fork) {
+#ifdef UNDER_QEMU
+    skip();
+#endif
     assert_int_equal(time_out_a_promise(FX_MS(1)), -ECANCELED);
     pid_t child = fork();
     if (child == 0)
