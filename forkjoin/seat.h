@@ -93,14 +93,14 @@ static inline fx_frame *fx__seat_cursor(fx_seat *seat) {
 /* Relaxed, here and below: a rescuer reads these after its acquire load of a frame's `run`, which
  * pairs with the fork that followed the stores. Other readers use them only as hints. */
 static inline fx_heritage fx__seat_heritage(fx_seat *seat) {
-    /* Acquire: pairs with the release below, as in fx__frame_parent(). */
+    /* Acquire: pairs with the release below. Model: as in fx__frame_parent(). */
     return (fx_heritage){atomic_load_explicit(&seat->parent, memory_order_acquire),
                          atomic_load_explicit(&seat->group, memory_order_relaxed),
                          atomic_load_explicit(&seat->fp_mode, memory_order_relaxed)};
 }
 
 static inline void fx__seat_set_heritage(fx_seat *seat, fx_heritage heritage) {
-    /* Release: pairs with the acquire above. */
+    /* Release: pairs with the acquire above. Model: as in fx__frame_parent(). */
     atomic_store_explicit(&seat->parent, heritage.parent, memory_order_release);
     atomic_store_explicit(&seat->group, heritage.group, memory_order_relaxed);
     atomic_store_explicit(&seat->fp_mode, heritage.fp_mode, memory_order_relaxed);
@@ -108,12 +108,13 @@ static inline void fx__seat_set_heritage(fx_seat *seat, fx_heritage heritage) {
 
 static inline fx_frame *fx__frame_parent(const fx_frame *frame) {
     /* Acquire: pairs with fx__frame_inherit(). A stale read is followed by a steal that fails, but
-     * the walk first reads the frame that it names, whose seat may only just have been mapped. */
+     * the walk first reads the frame that it names, whose seat may only just have been mapped.
+     * Model: no model has a seat made during such a walk; ThreadSanitizer sees it in a soak. */
     return __atomic_load_n(&frame->parent, __ATOMIC_ACQUIRE);
 }
 
 static inline void fx__frame_inherit(fx_frame *frame, fx_heritage heritage) {
-    /* Release: pairs with fx__frame_parent(). */
+    /* Release: pairs with fx__frame_parent(). Model: as there. */
     __atomic_store_n(&frame->parent, heritage.parent, __ATOMIC_RELEASE);
     frame->group = heritage.group;
     frame->fp_mode = heritage.fp_mode;
