@@ -1,6 +1,7 @@
 /* An executor's memory, and what it does for the queue and the futures below it. */
 #include "core/executor/executor.h"
 
+#include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/base/process.h"
 #include "core/executor/worker.h"
@@ -54,7 +55,7 @@ static bool dead_job_has_place(const fx_executor *executor, fx_job job) {
 static void bury(fx_runq *queue, fx_job job) {
     job = fx__unwrap(job);
     fx__job_claim(job);
-    if (dead_job_has_place((fx_executor *)((char *)queue - offsetof(fx_executor, queue)), job))
+    if (dead_job_has_place(FX_CONTAINER_OF(queue, fx_executor, queue), job))
         fx__runq_release(queue);
 }
 

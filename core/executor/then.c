@@ -1,3 +1,4 @@
+#include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/executor/executor.h"
 #include "core/future/stage.h"
@@ -22,8 +23,6 @@ typedef struct {
     fx_future *source, *run;
     fx_listener on_run, on_stage;
 } errand;
-
-#define HOLDER_OF(listener, type, member) ((type *)((char *)(listener)-offsetof(type, member)))
 
 static int apply(continuation *c, fx_future *source, void **result) {
     void *arg = c->stage.future.task.arg;
@@ -60,7 +59,7 @@ static void let_go(void *arg) {
 }
 
 static void hear_run(fx_listener *listener, fx_future *run) {
-    fx_future *future = &HOLDER_OF(listener, errand, on_run)->step.stage.future;
+    fx_future *future = &FX_CONTAINER_OF(listener, errand, on_run)->step.stage.future;
     uint64_t outcome = fx__future_word(run) & FX_DONE;
     if (outcome == FX_SUCCEEDED_BIT)
         future->result = run->result;
@@ -68,7 +67,7 @@ static void hear_run(fx_listener *listener, fx_future *run) {
 }
 
 static void hear_stage(fx_listener *listener, fx_future *future) {
-    fx_future *run = HOLDER_OF(listener, errand, on_stage)->run;
+    fx_future *run = FX_CONTAINER_OF(listener, errand, on_stage)->run;
     fx_future_cancel(run, fx__raised(&future->signal));
     fx_future_release(run);
 }
@@ -104,7 +103,7 @@ static void run_on_executor(continuation *c, fx_future *source) {
 /* ---- Adding a step */
 
 static void hear_source(fx_listener *listener, fx_future *source) {
-    continuation *c = HOLDER_OF(listener, continuation, on_source);
+    continuation *c = FX_CONTAINER_OF(listener, continuation, on_source);
     bool applies = fx__succeeded(source) ? c->then != NULL : c->recover != NULL;
     if (applies && fx__future_claim(&c->stage.future, 0))
         (c->is_inline ? run_inline : run_on_executor)(c, source);

@@ -11,7 +11,7 @@ enum {
 
 /* The run queue may have woken one of our own fibers on its way here. */
 static void sleep_unless_ready(fx_parker *parker, int64_t deadline) {
-    fx_carrier *carrier = (fx_carrier *)((char *)parker - offsetof(fx_carrier, poller.parker));
+    fx_carrier *carrier = FX_CONTAINER_OF(parker, fx_carrier, poller.parker);
     if (!carrier->ready_count)
         fx__poller_sleep(&carrier->poller, deadline);
 }

@@ -6,6 +6,7 @@
 #define FX_FIBER_CARRIER_H
 
 #include "core/base/clock.h"
+#include "core/base/container.h"
 #include "core/base/deadline_queue.h"
 #include "core/executor/worker.h"
 #include "core/fiber/context.h"
@@ -24,7 +25,7 @@ typedef struct {
     fx_deadline_node timeout;
 } fx_fiber;
 
-#define FX_FIBER_OF(pointer, member) ((fx_fiber *)((char *)(pointer)-offsetof(fx_fiber, member)))
+#define FX_FIBER_OF(pointer, member) FX_CONTAINER_OF(pointer, fx_fiber, member)
 
 /* A pause in starting fibers, while a lighter carrier catches up. */
 typedef struct {

@@ -2,6 +2,7 @@
 #include "core/scope/scope.h"
 
 #include "core/base/clock.h"
+#include "core/base/container.h"
 #include "core/base/error.h"
 
 #include <fastexec/timer.h>
@@ -29,7 +30,7 @@ void fx__scope_release(fx_scope *scope, size_t references) {
 
 static void hear_timeout(fx_listener *listener, fx_future *timeout) {
     (void)timeout;
-    fx_scope *scope = (fx_scope *)((char *)listener - offsetof(fx_scope, on_timeout));
+    fx_scope *scope = FX_CONTAINER_OF(listener, fx_scope, on_timeout);
     fx__scope_decide(scope, -ETIMEDOUT, NULL);
     fx__scope_release(scope, 1);
 }

@@ -1,5 +1,6 @@
 /* Timeouts for futures. An executor's futures use its timer thread; all others share one. */
 #include "core/base/clock.h"
+#include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/base/process.h"
@@ -90,7 +91,7 @@ static void expire(fx_alarm *alarm) {
 }
 
 static void hear_end(fx_listener *listener, fx_future *future) {
-    timeout *t = (timeout *)((char *)listener - offsetof(timeout, listener));
+    timeout *t = FX_CONTAINER_OF(listener, timeout, listener);
     fx_shard *shard = t->alarm.shard;
     fx__shard_lock(shard);
     bool removed = !t->taken && fx__deadline_remove(&shard->queue, &t->alarm.node);

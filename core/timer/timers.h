@@ -2,6 +2,7 @@
 #ifndef FX_TIMER_TIMERS_H
 #define FX_TIMER_TIMERS_H
 
+#include "core/base/container.h"
 #include "core/executor/executor.h"
 #include "core/timer/alarm.h"
 
@@ -34,7 +35,7 @@ typedef struct {
 int fx__timers_of(fx_executor *executor, fx_timers **timers);
 
 static inline fx_timer *fx__timer_of(fx_alarm *alarm) {
-    return (fx_timer *)((char *)alarm - offsetof(fx_timer, alarm));
+    return FX_CONTAINER_OF(alarm, fx_timer, alarm);
 }
 
 static inline fx_executor *fx__timer_executor(fx_timer *timer) {
