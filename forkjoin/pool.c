@@ -114,12 +114,6 @@ static int read_config(fx_forkjoin_config *settings, const fx_forkjoin_config *c
     return fx__check_stack_size(settings->stack_size);
 }
 
-static int place_workers(fx_forkjoin *pool, const char *pinning) {
-    char why[FX_DETAIL_SIZE];
-    int error = fx__placement_create(&pool->placement, pinning, pool->parallelism, why, sizeof why);
-    return error == -EINVAL ? fx__fail(error, "%s", why) : error;
-}
-
 int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
     if (!pool)
         return fx__fail(-EINVAL, "pool is NULL");
@@ -135,7 +129,8 @@ int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
         return -ENOMEM;
     made->submissions = fx__submissions_create(made, &settings);
     made->name = made->submissions ? made->submissions->owner.name : NULL;
-    error = made->name ? place_workers(made, settings.pinning) : -ENOMEM;
+    error = made->name ? fx__place_threads(&made->placement, settings.pinning, made->parallelism)
+                       : -ENOMEM;
     if (!error)
         error = start_workers(made, settings.stack_size);
     if (error) {

@@ -12,6 +12,12 @@ enum {
     NAME_LENGTH = 15
 };
 
+int fx__place_threads(fx_placement **placement, const char *pinning, unsigned threads) {
+    char why[FX_DETAIL_SIZE] = "";
+    int error = fx__placement_create(placement, pinning, threads, why, sizeof why);
+    return error == -EINVAL ? fx__fail(error, "%s", why) : error;
+}
+
 /* Faults must reach the thread that caused them, and profilers must see the workers. */
 static int block_signals(pthread_attr_t *attr) {
     static const int open[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};

@@ -12,6 +12,9 @@ typedef struct {
     size_t stack_size;             /* 0 for the system's default */
 } fx_thread_spec;
 
+/* fx__placement_create(), with the cause of a refusal in fx_error_detail(). */
+int fx__place_threads(fx_placement **placement, const char *pinning, unsigned threads);
+
 /* Starts a joinable thread that takes no asynchronous signal. Returns 0 or -errno. */
 int fx__thread_start(pthread_t *thread, const fx_thread_spec *spec, void *(*main)(void *),
                      void *arg);

@@ -4,6 +4,7 @@
 #include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/base/process.h"
+#include "core/base/thread.h"
 #include "core/executor/worker.h"
 
 #include <stdlib.h>
@@ -101,11 +102,9 @@ int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops,
     executor->queue.name = executor->settings.name = executor->owner.name;
     executor->settings.pinning = NULL; /* the caller's text may not last */
 
-    char why[FX_DETAIL_SIZE] = "";
-    error = fx__placement_create(&executor->placement, settings->pinning, settings->threads, why,
-                                 sizeof why);
+    error = fx__place_threads(&executor->placement, settings->pinning, settings->threads);
     if (error)
-        return fx__fail(error, "%s", why);
+        return error;
     return fx__runq_init(&executor->queue, settings->capacity, settings->most_seats,
                          executor->placement, &job_ops);
 }

@@ -30,8 +30,7 @@ static int start_shared(shared_clock *inherited, shared_clock **started) {
         return -ENOMEM;
     shared->generation = fx__generation;
     shared->inherited = inherited;
-    char why[FX_DETAIL_SIZE];
-    int error = fx__placement_create(&shared->placement, NULL, 1, why, sizeof why);
+    int error = fx__place_threads(&shared->placement, NULL, 1);
     fx_thread_spec spec = {.placement = shared->placement};
     if (error || (error = fx__clock_start(&shared->clock, NULL, &spec)))
         free_shared(shared);
