@@ -9,7 +9,6 @@
 #include "forkjoin/vacancy.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 /* Callers beyond these run serially, which bounds both memory and a thief's search. */
 enum {
@@ -137,7 +136,7 @@ int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
         end_pool(made);
         return error;
     }
-    if (settings.pinning && strcasecmp(settings.pinning, FX_PIN_AUTO) == 0)
+    if (fx__pinning_is_auto(settings.pinning))
         fx__vacancy_init(made);
     *pool = made;
     return 0;

@@ -3,6 +3,7 @@
 #define FX_TOPOLOGY_PLACEMENT_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct fx_placement fx_placement;
@@ -13,6 +14,9 @@ typedef struct fx_placement fx_placement;
 int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers, char *why,
                          size_t why_size);
 void fx__placement_destroy(fx_placement *placement);
+
+/* Whether `pinning` is FX_PIN_AUTO, in any spelling that a placement accepts. */
+bool fx__pinning_is_auto(const char *pinning);
 
 /* Makes `attr` start worker `index` on its CPU, or on the pool's whole mask if the pool is not
  * pinned. Any index is valid: those past the plan wrap around. Call it on the thread that will

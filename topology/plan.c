@@ -1,6 +1,7 @@
 #include "topology/plan.h"
 
 #include "topology/order.h"
+#include "topology/placement.h"
 
 #include <errno.h>
 #include <fastexec/pinning.h>
@@ -32,6 +33,10 @@ static pin_mode mode_of(const char *pinning) {
     if (spells(pinning, FX_PIN_COMPACT))
         return PIN_COMPACT;
     return spells(pinning, FX_PIN_SPREAD) ? PIN_SPREAD : PIN_LIST;
+}
+
+bool fx__pinning_is_auto(const char *pinning) {
+    return mode_of(pinning) == PIN_AUTO;
 }
 
 static bool fills_host(const fx_host *host, unsigned workers) {
