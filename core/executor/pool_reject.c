@@ -2,6 +2,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/executor/pool.h"
+#include "core/executor/room.h"
 
 #include <sched.h>
 
@@ -12,60 +13,21 @@ enum {
 
 /* ---- Waiting for room */
 
-typedef struct {
-    fx_pool *pool;
-    fx_job job;
-    int result;
-    bool stalled; /* counted in the pool's `stalled` */
-} attempt;
-
-static bool try_again(void *arg) {
-    attempt *a = arg;
-    a->result = fx__pool_try_admit(a->pool, a->job);
-    return a->result != FX_PUSH_FULL;
-}
-
-static void set_stalled(attempt *a, bool stalled) {
-    a->pool->stalled += (int)stalled - (int)a->stalled;
-    a->stalled = stalled;
+static int try_admit(fx_executor *executor, fx_job job) {
+    return fx__pool_try_admit((fx_pool *)executor, job);
 }
 
 /* Under the executor's lock, because a worker that is trying to retire lowers the size. */
-static bool all_are_stalled(fx_pool *pool) {
-    fx__lock(&pool->executor.lock);
-    bool all = pool->stalled >= atomic_load(&pool->size);
-    fx__unlock(&pool->executor.lock);
-    return all;
-}
-
-/* If the queue is full while every worker is here, nobody is left to make room. The lock keeps a
- * worker from being counted once its task is in. */
-static bool try_again_as_worker(void *arg) {
-    attempt *a = arg;
-    fx__lock(&a->pool->stall_lock);
-    set_stalled(a, !try_again(a));
-    if (a->stalled && all_are_stalled(a->pool)) {
-        /* The last other worker may have made room, or retired, since we tried. */
-        if (!try_again(a))
-            a->result = -EDEADLK;
-        set_stalled(a, false);
-    }
-    fx__unlock(&a->pool->stall_lock);
-    return !a->stalled;
+static int64_t count_workers(fx_executor *executor) {
+    fx__lock(&executor->lock);
+    int size = atomic_load(&((fx_pool *)executor)->size);
+    fx__unlock(&executor->lock);
+    return size;
 }
 
 static int block(fx_pool *pool, fx_job job, int64_t timeout) {
-    attempt a = {pool, job, FX_PUSH_FULL, false};
-    int64_t deadline = fx__deadline(timeout);
-    bool may_deadlock = fx__waiter()->owner == &pool->executor.owner && deadline == FX_FOREVER;
-    int error = fx__runq_await_room(&pool->executor.queue,
-                                    may_deadlock ? try_again_as_worker : try_again, &a, deadline);
-    if (a.stalled) {
-        fx__lock(&pool->stall_lock);
-        set_stalled(&a, false);
-        fx__unlock(&pool->stall_lock);
-    }
-    return error ? error : a.result;
+    fx_room room = {try_admit, count_workers, &pool->stall_lock, &pool->stalled};
+    return fx__room_await(&pool->executor, &room, job, timeout);
 }
 
 /* ---- The other policies */

@@ -2,6 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/base/thread.h"
+#include "core/executor/room.h"
 #include "core/fiber/carrier.h"
 
 #include <fastexec/fiber.h>
@@ -18,7 +19,7 @@ typedef struct {
     unsigned started;
     _Atomic(int) running;
     fx_lock stall_lock;
-    uint64_t stalled; /* fibers waiting, with no timeout, for room in this executor */
+    int stalled; /* fibers waiting, with no timeout, for room in this executor */
 } fiber_executor;
 
 static fx_carrier *carrier_at(fx_executor *executor, unsigned index) {
@@ -27,56 +28,22 @@ static fx_carrier *carrier_at(fx_executor *executor, unsigned index) {
 
 /* ---- Admission */
 
-typedef struct {
-    fx_executor *executor;
-    fx_job job;
-    int result;
-    bool stalled; /* counted in the executor's */
-} admission;
-
-static bool is_decided(void *arg) {
-    admission *a = arg;
-    a->result = fx__executor_push(a->executor, a->job, 0);
-    return a->result != FX_PUSH_FULL;
+static int try_admit(fx_executor *executor, fx_job job) {
+    return fx__executor_push(executor, job, 0);
 }
 
-/* If every place is held by a fiber that is here, none will ever be given back. The lock keeps a
- * fiber from being counted once its task is in. */
-static bool is_decided_or_hopeless(void *arg) {
-    admission *a = arg;
-    fiber_executor *fibers = (fiber_executor *)a->executor;
-    fx__lock(&fibers->stall_lock);
-    fibers->stalled -= a->stalled;
-    if (!is_decided(a) && fibers->stalled + 1 >= a->executor->settings.capacity)
-        a->result = -EDEADLK;
-    a->stalled = a->result == FX_PUSH_FULL;
-    fibers->stalled += a->stalled;
-    fx__unlock(&fibers->stall_lock);
-    return !a->stalled;
-}
-
-static int await_room(admission *a, int64_t timeout) {
-    fiber_executor *fibers = (fiber_executor *)a->executor;
-    fx_waiter *self = fx__waiter();
-    bool may_stall =
-        timeout == FX_FOREVER && self->owner == &a->executor->owner && self->parker.ops;
-    int error =
-        fx__runq_await_room(&a->executor->queue, may_stall ? is_decided_or_hopeless : is_decided, a,
-                            fx__deadline(timeout));
-    if (a->stalled) {
-        fx__lock(&fibers->stall_lock);
-        fibers->stalled--;
-        fx__unlock(&fibers->stall_lock);
-    }
-    return error ? error : a->result;
+static int64_t count_places(fx_executor *executor) {
+    return (int64_t)executor->settings.capacity;
 }
 
 static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
-    admission a = {.executor = executor, .job = job};
-    if (is_decided(&a))
-        return a.result;
+    int result = try_admit(executor, job);
+    if (result != FX_PUSH_FULL)
+        return result;
+    fiber_executor *fibers = (fiber_executor *)executor;
+    fx_room room = {try_admit, count_places, &fibers->stall_lock, &fibers->stalled};
     if (timeout != FX_BY_POLICY)
-        return await_room(&a, timeout);
+        return fx__room_await(executor, &room, job, timeout);
     return fx__fail(-EAGAIN, "max_fibers (%" PRIu64 ") tasks are unfinished",
                     executor->settings.capacity);
 }

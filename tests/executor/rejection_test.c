@@ -273,6 +273,32 @@ TEST(the_last_worker_to_block_on_its_own_queue_is_refused) {
     }
 }
 
+static int forgive(void *unused, int cause, void **result) {
+    return 0;
+}
+
+TEST(the_timer_thread_is_not_counted_as_a_blocked_worker) {
+    fx_executor_config config = sized(1, 1, 1);
+    config.rejection = FX_REJECT_BLOCK;
+    fx_executor *executor = make(config);
+    gate g;
+    gate_init(&g);
+    fx_future *running = submit_run(executor, gate_task, &g);
+    gate_await(&g, 1);
+    assert_int_equal(fx_executor_execute(executor, do_nothing, NULL), 0);
+    /* The timeout hands this step to the full pool. */
+    fx_future *step;
+    fx_step recovery = {.recover = forgive, .executor = executor};
+    assert_int_equal(fx_future_then_step(running, &recovery, &step), 0);
+    assert_int_equal(fx_future_cancel_after(running, 1), 0);
+    EVENTUALLY(fx__has_waiters(&executor->queue.room) ||
+               fx_future_state(step) != FX_FUTURE_PENDING);
+    gate_open(&g, 1);
+    assert_int_equal(finish(step), 0);
+    fx_future_release(running);
+    fx_executor_destroy(executor);
+}
+
 TEST(cancelled_tasks_cause_no_rejection_and_hold_no_memory) {
     for (int64_t capacity = 1; capacity <= 1000; capacity *= 1000) {
         fx_executor *executor = make(sized(1, 1, capacity + 1));
@@ -311,6 +337,7 @@ int main(void) {
         cmocka_unit_test(one_free_place_in_a_long_queue_lets_a_blocked_submitter_in),
         cmocka_unit_test(a_timed_submit_waits_no_less_than_asked_whatever_the_policy),
         cmocka_unit_test(the_last_worker_to_block_on_its_own_queue_is_refused),
+        cmocka_unit_test(the_timer_thread_is_not_counted_as_a_blocked_worker),
         cmocka_unit_test(cancelled_tasks_cause_no_rejection_and_hold_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,60 @@
+#include "core/executor/room.h"
+
+#include "core/base/clock.h"
+
+#include <errno.h>
+
+typedef struct {
+    fx_executor *executor;
+    const fx_room *room;
+    fx_job job;
+    int result;
+    bool stalled; /* counted in the room's */
+} attempt;
+
+static bool try_again(void *arg) {
+    attempt *a = arg;
+    a->result = a->room->try_admit(a->executor, a->job);
+    return a->result != FX_PUSH_FULL;
+}
+
+static void set_stalled(attempt *a, bool stalled) {
+    *a->room->stalled += (int)stalled - (int)a->stalled;
+    a->stalled = stalled;
+}
+
+/* The lock keeps a maker from being counted once its task is in. */
+static bool try_again_as_maker(void *arg) {
+    attempt *a = arg;
+    fx__lock(a->room->stall_lock);
+    set_stalled(a, !try_again(a));
+    if (a->stalled && *a->room->stalled >= a->room->count_makers(a->executor)) {
+        /* The last other maker may have made room, or retired, since we tried. */
+        if (!try_again(a))
+            a->result = -EDEADLK;
+        set_stalled(a, false);
+    }
+    fx__unlock(a->room->stall_lock);
+    return !a->stalled;
+}
+
+/* The timer thread works for the executor too, and so do a carrier's hooks, but they make no room.
+ */
+static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
+    return waiter->owner == &executor->owner && waiter->runner &&
+           (executor->ops->lends_tasks || waiter->parker.ops);
+}
+
+int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64_t timeout) {
+    attempt a = {executor, room, job, FX_PUSH_FULL, false};
+    int64_t deadline = fx__deadline(timeout);
+    bool may_stall = deadline == FX_FOREVER && is_maker(executor, fx__waiter());
+    int error = fx__runq_await_room(&executor->queue, may_stall ? try_again_as_maker : try_again,
+                                    &a, deadline);
+    if (a.stalled) {
+        fx__lock(room->stall_lock);
+        set_stalled(&a, false);
+        fx__unlock(room->stall_lock);
+    }
+    return error ? error : a.result;
+}
