@@ -21,8 +21,9 @@ target_compile_definitions(
                         FXBENCH_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}")
 
 file(GLOB scenarios CONFIGURE_DEPENDS baseline/*.c scenarios/*.c)
+file(GLOB calls CONFIGURE_DEPENDS scenarios/calls/*.c)
 # Scenarios run in the order of linking. The table opens with the library's two faces.
-add_executable(fxbench scenarios/executor.c scenarios/forkjoin.c ${scenarios})
+add_executable(fxbench scenarios/executor.c scenarios/forkjoin.c ${scenarios} ${calls})
 target_link_libraries(fxbench PRIVATE bench_harness fastexec)
 
 option(FASTEXEC_BENCH_PEERS "Look for other libraries to compare with (target fxbench_peers)" OFF)

@@ -60,6 +60,11 @@ void bench_sleep_until(int64_t deadline);
  */
 void bench_compute(long steps);
 
+/* A number as a task's argument or result. A cast gets it back. */
+static inline void *bench_pointer(long number) {
+    return (void *)number; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Zeroed and aligned to a cache line; give it to free(). Fatal on failure. */
 void *bench_alloc(size_t count, size_t size);
 

@@ -1,21 +1,11 @@
 /* Batches and chains of empty tasks. */
 #include "bench/baseline/mutex_pool.h"
 #include "bench/scenario.h"
+#include "bench/scenarios/setup.h"
 #include "bench/workloads/pool.h"
 
 #include <fastexec/fastexec.h>
 #include <stdlib.h>
-
-static fx_executor *create_executor(size_t capacity) {
-    fx_executor *executor;
-    fx_executor_config config = fx_preset_fixed((int)bench_param("workers"), (int64_t)capacity);
-    BENCH_REQUIRE(fx_executor_create(&executor, &config) == 0);
-    return executor;
-}
-
-static void *as_pointer(size_t number) {
-    return (void *)number; // NOLINT(performance-no-int-to-ptr)
-}
 
 /* ---- Invoke-all. Task i gives i, and the caller adds the results up. */
 
@@ -56,11 +46,11 @@ static uint64_t invoke_fastexec(void) {
 
 static void batches_fastexec(void) {
     batch.size = (size_t)bench_param("size");
-    batch.executor = create_executor(batch.size);
+    batch.executor = bench_fixed_executor((int64_t)batch.size);
     batch.tasks = bench_alloc(batch.size, sizeof(fx_task));
     batch.futures = bench_alloc(batch.size, sizeof(fx_future *));
     for (size_t i = 0; i < batch.size; i++)
-        batch.tasks[i] = (fx_task){.call = bench_echo, .arg = as_pointer(i)};
+        batch.tasks[i] = (fx_task){.call = bench_echo, .arg = bench_pointer((long)i)};
     run_batches(invoke_fastexec);
     fx_executor_destroy(batch.executor);
 }
@@ -95,7 +85,7 @@ static void batches_on_mutex(uint64_t (*invoke)(void)) {
     batch.args = bench_alloc(batch.size, sizeof(void *));
     batch.results = bench_alloc(batch.size, sizeof(void *));
     for (size_t i = 0; i < batch.size; i++)
-        batch.args[i] = as_pointer(i);
+        batch.args[i] = bench_pointer((long)i);
     run_batches(invoke);
     mutex_pool_destroy(batch.pool);
 }
@@ -122,19 +112,13 @@ INVOKE_ALL("invoke/100k", "100,000", "size=100000 n=200000")
 
 /* ---- A chain of inline steps on a promise */
 
-static int add_one(void *arg, void *input, void **result) {
-    (void)arg;
-    *result = as_pointer((uintptr_t)input + 1);
-    return 0;
-}
-
 static uint64_t run_chain(long length) {
     fx_promise *promise;
     fx_future *end;
     BENCH_REQUIRE(fx_promise_create(&promise, &end) == 0);
     for (long i = 0; i < length; i++) {
         fx_future *source = end;
-        BENCH_REQUIRE(fx_future_then(source, add_one, NULL, &end) == 0);
+        BENCH_REQUIRE(fx_future_then(source, bench_add_one, NULL, &end) == 0);
         fx_future_release(source);
     }
     fx_promise_complete(promise, NULL);
@@ -160,9 +144,11 @@ static void chains_fastexec(void) {
 BENCH_CONTENDER("chain", "fastexec", chains_fastexec)
 
 BENCH_SCENARIO(.name = "then/5", .summary = "Build and complete chains of 5 inline steps",
-               .workload = "chain", .params = "length=5 n=200000")
+               .workload = "chain", .params = "length=5 n=200000",
+               .targets = {{.against = BENCH_BEST_PEER, .ratio = 2}})
 BENCH_SCENARIO(.name = "then/100k", .summary = "Build and complete a chain of 100,000 inline steps",
-               .workload = "chain", .params = "length=100000 n=200000")
+               .workload = "chain", .params = "length=100000 n=200000",
+               .targets = {{.against = BENCH_BEST_PEER, .ratio = 2}})
 
 /* ---- A hedged request */
 
@@ -175,9 +161,7 @@ static int ask_replica(void *milliseconds, void **result) {
 
 static void hedge_fastexec(void) {
     static const int milliseconds[] = {2000, 80, 5};
-    fx_executor *executor;
-    fx_executor_config config = fx_preset_cached(1024);
-    BENCH_REQUIRE(fx_executor_create(&executor, &config) == 0);
+    fx_executor *executor = bench_executor(fx_preset_cached(1024));
     while (bench_next()) {
         fx_task tasks[3];
         for (int i = 0; i < 3; i++) {

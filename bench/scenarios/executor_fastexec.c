@@ -1,9 +1,9 @@
 /* libfastexec as a contender in the executor workloads. */
+#include "bench/scenarios/setup.h"
 #include "bench/workloads/pool.h"
 
 #include <fastexec/fastexec.h>
 #include <stdalign.h>
-#include <string.h>
 
 static struct {
     alignas(128) fx_executor *executor;
@@ -21,10 +21,7 @@ static void create_with(fx_executor_config config, size_t workers, size_t capaci
     config.core_threads = (int)workers;
     config.queue_capacity = (int64_t)capacity;
     config.rejection = FX_REJECT_BLOCK;
-    if (strcmp(bench_text_param("pinning"), "default") != 0)
-        config.pinning = bench_text_param("pinning");
-    if (fx_executor_create(&current.executor, &config) != 0)
-        bench_fail("libfastexec: %s", fx_error_detail());
+    current.executor = bench_executor(config);
     current.task = task;
 }
 

@@ -27,10 +27,6 @@ static struct {
     int64_t *start_times;
 } job;
 
-static void *to_arg(long number) {
-    return (void *)number; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 static long steps_for(const char *duration_param) {
     long duration = bench_param(duration_param);
     return duration ? duration * bench_param("steps_per_us") / 1000 : 0;
@@ -61,7 +57,7 @@ static int64_t start_trial(void) {
 static void execute_all(long first, long stride) {
     void (*execute)(void *) = job.pool->execute;
     for (long number = first, last = job.size; number <= last; number += stride)
-        execute(to_arg(number));
+        execute(bench_pointer(number));
 }
 
 /* "execute": producers hand over tasks as fast as the pool takes them. */
@@ -94,9 +90,9 @@ static void run_execute(void) {
     create_pool(plain_task);
     while (bench_next()) {
         for (long i = 1; i < job.producers; i++)
-            BENCH_REQUIRE(pthread_create(&others[i], NULL, produce, to_arg(i + 1)) == 0);
+            BENCH_REQUIRE(pthread_create(&others[i], NULL, produce, bench_pointer(i + 1)) == 0);
         int64_t started = start_trial();
-        produce(to_arg(1));
+        produce(bench_pointer(1));
         for (long i = 1; i < job.producers; i++)
             pthread_join(others[i], NULL);
         await_all(started);
@@ -110,7 +106,7 @@ static void run_execute(void) {
 static int chained_task(void *number) {
     long next = (long)number + job.chains;
     if (next <= job.size)
-        job.pool->execute(to_arg(next));
+        job.pool->execute(bench_pointer(next));
     return plain_task(number);
 }
 
@@ -125,7 +121,7 @@ static void run_nested(void) {
     while (bench_next()) {
         int64_t started = start_trial();
         for (long number = 1; number <= job.chains && number <= job.size; number++)
-            job.pool->execute(to_arg(number));
+            job.pool->execute(bench_pointer(number));
         await_all(started);
     }
     destroy_pool();
@@ -178,7 +174,7 @@ static void run_submit(void) {
         for (long number = 1; number <= job.size;) {
             size_t used = 0;
             while (used < window && number <= job.size)
-                submit(used++, to_arg(number++));
+                submit(used++, bench_pointer(number++));
             for (size_t slot = 0; slot < used; slot++)
                 sum += (uint64_t)get(slot);
         }
@@ -236,7 +232,7 @@ static void run_paced(void) {
         for (long i = 0; i < job.size; i++) {
             if (bench_now() < started + due[i])
                 bench_sleep_until(started + due[i]);
-            job.pool->execute(to_arg(i + 1));
+            job.pool->execute(bench_pointer(i + 1));
         }
         await_all(started);
         for (long i = 0; i < job.size; i++)
@@ -266,7 +262,7 @@ static void run_lifecycle(void) {
         for (long number = 1; number <= job.size; number++) {
             create_pool(summing_task);
             for (long i = 0; i < workers; i++)
-                job.pool->execute(to_arg(number));
+                job.pool->execute(bench_pointer(number));
             destroy_pool();
         }
         bench_stop(job.size);

@@ -7,11 +7,10 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_executable(fxbench_scripted scripted.c)
 target_link_libraries(fxbench_scripted PRIVATE bench_harness)
 
-foreach(name harness saved scenarios)
+set(programs FXBENCH=$<TARGET_FILE:fxbench> FXBENCH_SCRIPTED=$<TARGET_FILE:fxbench_scripted>
+             LIBFASTEXEC=$<TARGET_FILE:fastexec> NM=${CMAKE_NM})
+foreach(name coverage harness saved scenarios)
   add_test(NAME bench_${name}_test
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
-  set_tests_properties(
-    bench_${name}_test
-    PROPERTIES TIMEOUT 120 ENVIRONMENT
-               "FXBENCH=$<TARGET_FILE:fxbench>;FXBENCH_SCRIPTED=$<TARGET_FILE:fxbench_scripted>")
+  set_tests_properties(bench_${name}_test PROPERTIES TIMEOUT 120 ENVIRONMENT "${programs}")
 endforeach()

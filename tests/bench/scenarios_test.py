@@ -15,6 +15,11 @@ class Scenarios(ToolTest):
         for row in self.rows(*SMALL, "execute/", "submit/", "latency/", "pool/"):
             self.assertEqual(len(names(row)), 2, row["scenario"])
 
+    def test_every_call_gives_right_results(self) -> None:
+        for row in self.rows(*SMALL, "call/"):
+            self.assertIn("fastexec", names(row), row["scenario"])
+            self.assertEqual("fastexec-small" in names(row), "small" in row["parameters"])
+
     def test_the_demo_shows_both_faces_beside_the_baseline(self) -> None:
         rows = self.rows("--demo", *SMALL)
         paired = [row["scenario"] for row in rows if names(row) == ["fastexec", "mutex"]]
