@@ -67,11 +67,11 @@ static void run_stolen_child(fx_frame *cursor, void *data) {
 static fx_frame *add_child(fx_seat *seat, fx_frame *base, child job) {
     fx_frame *full = seat->frames + FX_FRAMES;
     fx_frame *frame = fx__seat_cursor(seat);
-    if (frame == full) {
+    if (frame >= full) {
         drain(seat, base);
         frame = base;
     }
-    if (frame == full) {
+    if (frame >= full) {
         run_child(job, seat, full);
         return NULL;
     }

@@ -27,6 +27,50 @@ TEST(every_child_runs_once_even_past_the_frames) {
     }
 }
 
+typedef struct {
+    fx_group group;
+    meeting stolen, helped;
+    char grandchild_runs;
+} errand;
+
+static int add_grandchild(void *arg) {
+    errand *job = arg;
+    meet(&job->helped);
+    return fx_group_fork(&job->group, add_one, &job->grandchild_runs);
+}
+
+/* Keeps the only worker, so that its child is left to the join. */
+FX_TASK(int, lend_a_child, errand *, job) {
+    meet(&job->stolen);
+    fx_group_init(&job->group, NULL);
+    fx_group_fork(&job->group, add_grandchild, job);
+    meet(&job->helped);
+    return fx_group_join(&job->group);
+}
+
+FX_VOID_TASK(filler) {
+}
+
+FX_TASK(int, join_oldest_with_no_frames_left, errand *, job) {
+    static FX_HANDLE(filler) fillers[FX_FRAMES];
+    FX_FORK(oldest, lend_a_child, job);
+    meet(&job->stolen);
+    for (int i = 0; i < FX_FRAMES; i++)
+        FX_FORK_AT(fillers[i], filler);
+    int error = FX_JOIN(oldest);
+    for (int i = FX_FRAMES; i-- > 0;)
+        FX_JOIN_AT(fillers[i], filler);
+    return error;
+}
+
+TEST(a_child_may_add_to_its_group_on_a_thread_that_is_out_of_frames) {
+    fx_forkjoin *pool = make_forkjoin(2);
+    errand job = {.stolen.expected = 2, .helped.expected = 2};
+    assert_int_equal(FX_RUN(pool, join_oldest_with_no_frames_left, &job), 0);
+    assert_int_equal(job.grandchild_runs, 1);
+    end_forkjoin(pool);
+}
+
 TEST(children_start_before_the_join) {
     fx_forkjoin *pool = make_forkjoin(4);
     meeting place = {.expected = 4};
@@ -279,6 +323,7 @@ TEST(misuse_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_child_runs_once_even_past_the_frames),
+        cmocka_unit_test(a_child_may_add_to_its_group_on_a_thread_that_is_out_of_frames),
         cmocka_unit_test(children_start_before_the_join),
         cmocka_unit_test(groups_and_typed_forks_interleave_freely),
         cmocka_unit_test(children_and_loop_bodies_may_add_to_the_group),
