@@ -24,9 +24,9 @@ typedef struct fx_place {
 static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *place) {
     if (!pool)
         return place ? place->pool : fx__shared_pool();
-    /* A team stands in for the pools that it borrows from, and the serial pool for any. */
+    /* A team stands in for the pools that it borrows from. */
     for (fx_forkjoin *own = place ? place->pool : NULL; own; own = own->lender)
-        if (own == pool || own == &fx__serial_pool)
+        if (own == pool)
             return place->pool;
     return pool;
 }

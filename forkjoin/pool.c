@@ -16,8 +16,6 @@ enum {
     CALLER_SEATS_PER_THREAD = 4
 };
 
-fx_forkjoin fx__serial_pool = {.parallelism = 1};
-
 static bool add_seats(fx_forkjoin *pool) {
     for (unsigned index = 0; index < pool->parallelism; index++) {
         fx_seat *seat = fx__seat_create(pool, index);
@@ -136,8 +134,7 @@ int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
         end_pool(made);
         return error;
     }
-    if (fx__pinning_is_auto(settings.pinning))
-        fx__vacancy_init(made);
+    fx__vacancy_init(made);
     *pool = made;
     return 0;
 }
@@ -146,20 +143,21 @@ int fx_forkjoin_destroy(fx_forkjoin *pool) {
     if (!pool)
         return 0;
     for (const fx_place *place = fx__waiter()->forkjoin; place; place = place->outer)
-        if (place->pool == pool)
+        if (fx__thread_owner(place->pool) == pool)
             return -EDEADLK;
     end_pool(pool);
     return 0;
 }
 
 fx_forkjoin *fx__shared_pool(void) {
+    static fx_forkjoin stand_in = {.parallelism = 1};
     static _Atomic(fx_forkjoin *) shared;
     fx_forkjoin *pool = atomic_load(&shared), *made;
     if (fx__likely(pool && !fx__forkjoin_is_serial(pool)))
         return pool;
     /* Racing callers each make one, since a lock held across fork() would hang the child. */
     if (fx_forkjoin_create(&made, NULL) != 0)
-        return &fx__serial_pool;
+        return &stand_in;
     if (!atomic_compare_exchange_strong(&shared, &pool, made)) {
         end_pool(made);
         return pool;

@@ -20,7 +20,7 @@ typedef struct {
 struct fx_forkjoin {
     unsigned parallelism;
     unsigned generation;
-    unsigned most_seats; /* 0 in the pool that stands in when no other can be made */
+    unsigned most_seats; /* 0 in a stand-in for a pool or team that could not be made */
     _Atomic(unsigned) seat_count;
     _Atomic(fx_seat *) *seats;
     fx_forkjoin_worker *workers; /* by seat; the first stands for the caller */
@@ -57,9 +57,6 @@ void fx__forkjoin_stop(fx_forkjoin *pool);
 
 /* The pool for calls that name none. Never NULL. */
 __attribute__((returns_nonnull)) fx_forkjoin *fx__shared_pool(void);
-
-/* A pool that runs everything on the caller and needs no memory. */
-extern fx_forkjoin fx__serial_pool;
 
 /* Adds the team's counters to its lender's, and zeroes them. */
 void fx__stats_retire(fx_forkjoin *team);

@@ -36,6 +36,12 @@ static int lead(fx_forkjoin *team, fx_run_fn fn, void *arg) {
     return result;
 }
 
+/* With a team that has no seats, and so needs no memory. */
+static __attribute__((noinline)) int lead_alone(fx_forkjoin *lender, fx_run_fn fn, void *arg) {
+    fx_forkjoin team = {.parallelism = 1, .lender = lender};
+    return lead(&team, fn, arg);
+}
+
 typedef struct {
     fx_forkjoin *team;
     fx_run_fn fn;
@@ -72,7 +78,7 @@ int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg) {
 
     fx_forkjoin *team = take_team(pool, (unsigned)threads);
     if (!team)
-        return lead(&fx__serial_pool, fn, arg);
+        return lead_alone(pool, fn, arg);
     errand job = {team, fn, arg, 0};
     FX_RUN(pool, muster, &job, 1);
     put_team(team);

@@ -8,10 +8,10 @@
 
 #include <sched.h>
 
-/* For a pool whose workers have started. Until this is called, and if they are not pinned, nothing
- * ever moves. */
+/* For a pool whose workers have started. Nothing ever moves unless FX_PIN_AUTO pinned them. */
 void fx__vacancy_init(fx_forkjoin *pool);
 
+/* Moves the worker on `cpu`, if there is one, to the vacant CPU. */
 void fx__vacate(fx_forkjoin *pool, int cpu);
 
 /* Called by the holder of seat 0, whose lease guards all of this. */

@@ -12,6 +12,9 @@ enum {
     FX_MAX_CPUS = 8192
 };
 
+/* The white space that may surround a pinning name or the parts of a list. */
+#define FX_BLANKS " \t\r\n"
+
 typedef struct {
     cpu_set_t bits[FX_MAX_CPUS / CPU_SETSIZE];
 } fx_cpu_mask;
@@ -32,8 +35,5 @@ static inline unsigned fx__mask_count(const fx_cpu_mask *mask) {
  * Returns how many it names (at least 1), or -EINVAL with the cause written to `why`. */
 int fx__cpu_list_parse(const char *text, const fx_cpu_mask *allowed, uint16_t *cpus, char *why,
                        size_t why_size);
-
-/* The white space that may surround a pinning name or the parts of a list. */
-#define FX_BLANKS " \t\r\n"
 
 #endif

@@ -4,6 +4,7 @@
 #include <hwloc.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static fx_site unknown_site(unsigned cpu) {
     return (fx_site){.path = {UINT16_MAX}, .core = (uint16_t)cpu};
@@ -22,7 +23,7 @@ static unsigned trace_path(const struct hwloc_obj *cpu, uint16_t *path) {
     for (const struct hwloc_obj *at = cpu; at->parent; at = at->parent)
         if (at->parent->arity > 1 && --level < FX_MAX_LEVELS)
             path[level] = (uint16_t)at->sibling_rank;
-    return length < FX_MAX_LEVELS ? length : FX_MAX_LEVELS;
+    return MIN(length, FX_MAX_LEVELS);
 }
 
 static void add_cpu(fx_machine *machine, hwloc_topology_t topology, hwloc_obj_t cpu) {
@@ -34,8 +35,7 @@ static void add_cpu(fx_machine *machine, hwloc_topology_t topology, hwloc_obj_t 
     fx_site site = {.core = (uint16_t)hwloc_bitmap_first((core ? core : cpu)->cpuset),
                     .speed = (uint16_t)(efficiency + 1)};
     unsigned length = trace_path(cpu, site.path);
-    if (length > machine->levels)
-        machine->levels = length;
+    machine->levels = MAX(machine->levels, length);
     machine->sites[cpu->os_index] = site;
 }
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fastexec/pinning.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct fx_placement {
     fx_plan plan;
@@ -30,7 +31,7 @@ int fx_cpu_count(void) {
     fx_cpu_mask allowed;
     unsigned count = read_allowed(&allowed) == 0 ? fx__mask_count(&allowed) : 1;
     unsigned quota = fx__quota();
-    return (int)(count < quota ? count : quota);
+    return (int)(MIN(count, quota));
 }
 
 int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers, char *why,
@@ -55,11 +56,18 @@ void fx__placement_destroy(fx_placement *placement) {
     free(placement);
 }
 
+bool fx__placement_is_automatic(const fx_placement *placement) {
+    return placement->plan.is_automatic;
+}
+
+unsigned fx__placement_cpu(const fx_placement *placement, unsigned index) {
+    return placement->plan.cpus[index % placement->plan.cpu_count];
+}
+
 int fx__placement_bind(const fx_placement *placement, unsigned index, pthread_attr_t *attr) {
-    const fx_plan *plan = &placement->plan;
     fx_cpu_mask mask = {0};
-    if (plan->cpus) {
-        fx__mask_add(&mask, plan->cpus[index % plan->cpu_count]);
+    if (placement->plan.cpus) {
+        fx__mask_add(&mask, fx__placement_cpu(placement, index));
         return -pthread_attr_setaffinity_np(attr, sizeof mask, mask.bits);
     }
     /* A thread that can inherit the right mask starts sooner than one that is given it. */

@@ -15,8 +15,11 @@ int fx__placement_create(fx_placement **placement, const char *pinning, unsigned
                          size_t why_size);
 void fx__placement_destroy(fx_placement *placement);
 
-/* Whether `pinning` is FX_PIN_AUTO, in any spelling that a placement accepts. */
-bool fx__pinning_is_auto(const char *pinning);
+/* Whether FX_PIN_AUTO pinned the workers, so that the user chose none of their CPUs. */
+bool fx__placement_is_automatic(const fx_placement *placement);
+
+/* The CPU of worker `index`, in a pool that is pinned. */
+unsigned fx__placement_cpu(const fx_placement *placement, unsigned index);
 
 /* Makes `attr` start worker `index` on its CPU, or on the pool's whole mask if the pool is not
  * pinned. Any index is valid: those past the plan wrap around. Call it on the thread that will

@@ -1,7 +1,6 @@
 #include "topology/plan.h"
 
 #include "topology/order.h"
-#include "topology/placement.h"
 
 #include <errno.h>
 #include <fastexec/pinning.h>
@@ -33,10 +32,6 @@ static pin_mode mode_of(const char *pinning) {
     if (spells(pinning, FX_PIN_COMPACT))
         return PIN_COMPACT;
     return spells(pinning, FX_PIN_SPREAD) ? PIN_SPREAD : PIN_LIST;
-}
-
-bool fx__pinning_is_auto(const char *pinning) {
-    return mode_of(pinning) == PIN_AUTO;
 }
 
 static bool fills_host(const fx_host *host, unsigned workers) {
@@ -87,6 +82,7 @@ int fx__plan_make(fx_plan *plan, const fx_host *host, const char *pinning, unsig
     pin_mode mode = mode_of(pinning);
     if (mode == PIN_NONE || (mode == PIN_AUTO && !fills_host(host, workers)))
         return 0;
+    plan->is_automatic = mode == PIN_AUTO;
     int error = mode == PIN_LIST ? take_list(plan, host->allowed, pinning, why, why_size)
                                  : take_allowed(plan, host->allowed);
     if (!error)

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 /* Our place in the one hierarchy that has the cpu controller. */
@@ -14,10 +15,6 @@ typedef struct {
     bool v1;
     char *path;
 } cgroup;
-
-static unsigned tighter(unsigned a, unsigned b) {
-    return a < b ? a : b;
-}
 
 static bool lists_cpu(char *names) {
     while (names)
@@ -103,7 +100,8 @@ static unsigned quota_under(const cgroup *group, const char *root, const char *m
     char *groups = folder + strlen(mount_point);
     for (char *slash; (slash = strrchr(groups, '/'));) {
         *slash = '\0';
-        quota = tighter(quota, quota_in(group, folder));
+        unsigned parents = quota_in(group, folder);
+        quota = MIN(quota, parents);
     }
     free(folder);
     return quota;
@@ -144,8 +142,10 @@ unsigned fx__quota_read(fx_open_fn open_file) {
     if (mounts) {
         char *line = NULL;
         size_t size = 0;
-        while (getline(&line, &size, mounts) > 0)
-            quota = tighter(quota, quota_of_mount(&group, line));
+        while (getline(&line, &size, mounts) > 0) {
+            unsigned here = quota_of_mount(&group, line);
+            quota = MIN(quota, here);
+        }
         free(line);
         fclose(mounts);
     }

@@ -127,17 +127,46 @@ static int call_from_a_workers_cpu(void *pool) {
     return 0;
 }
 
-TEST(a_pinned_worker_makes_room_for_the_caller) {
+/* Skips the test if such a pool's workers are not pinned on this machine. */
+static fx_forkjoin *make_pinned(const char *pinning) {
+    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
     fx_forkjoin *pool = make_forkjoin(FX_AUTO);
-    bool pinned = fx_forkjoin_parallelism(pool) > 1 && a_workers_cpu(pool) >= 0;
-    for (int round = 0; pinned && round < 3; round++) {
-        side_thread caller;
-        side_start(&caller, call_from_a_workers_cpu, pool);
-        assert_int_equal(side_join(&caller), 0);
-    }
+    bool can_pin = fx_forkjoin_parallelism(pool) > 1 && a_workers_cpu(pool) >= 0;
     end_forkjoin(pool);
-    if (!pinned)
+    if (!can_pin)
         skip();
+    config.pinning = pinning;
+    assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
+    return pool;
+}
+
+TEST(a_pinned_worker_makes_room_for_the_caller) {
+    const char *spellings[] = {FX_PIN_AUTO, " auto ", "\tAUTO\n"};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+        fx_forkjoin *pool = make_pinned(spellings[i]);
+        for (int round = 0; round < 3; round++) {
+            side_thread caller;
+            side_start(&caller, call_from_a_workers_cpu, pool);
+            assert_int_equal(side_join(&caller), 0);
+        }
+        end_forkjoin(pool);
+    }
+}
+
+static int stay_through_a_group(void *unused, void **result) {
+    int cpu = sched_getcpu();
+    fx_group group;
+    fx_group_init(&group, NULL);
+    fx_group_fork(&group, do_nothing, NULL);
+    return fx_group_join(&group) || sched_getcpu() != cpu;
+}
+
+TEST(a_worker_is_not_taken_for_a_caller) {
+    fx_forkjoin *pool = make_pinned(FX_PIN_AUTO);
+    fx_future *future;
+    assert_int_equal(fx_forkjoin_submit(pool, stay_through_a_group, NULL, &future), 0);
+    assert_int_equal(finish(future), 0);
+    end_forkjoin(pool);
 }
 
 TEST(pools_are_independent) {
@@ -264,6 +293,32 @@ TEST(a_child_process_gets_right_results_from_old_pools_and_new) {
     end_forkjoin(pool);
 }
 
+static int fail_to_read(void *unused, void **result) {
+    return -EIO;
+}
+
+static int submit_failure(void *pool) {
+    CHECK(fx_forkjoin_parallelism(NULL) <= 2 && fx_forkjoin_destroy(pool) == -EDEADLK);
+    return fx_forkjoin_submit(pool, fail_to_read, NULL, NULL);
+}
+
+TEST(a_limit_in_a_child_process_keeps_the_pools_failure_handler) {
+    failure_log log = {0};
+    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
+    config.parallelism = 3;
+    config.on_failure = log_failure;
+    config.context = &log;
+    fx_forkjoin *pool;
+    assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(fx_forkjoin_limit(pool, 2, submit_failure, pool) != 0 || log.count != 1);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    end_forkjoin(pool);
+}
+
 typedef struct {
     fx_forkjoin *pool;
     int threads;
@@ -318,12 +373,14 @@ int main(void) {
         cmocka_unit_test(workers_are_named_after_the_pool),
         cmocka_unit_test(a_pool_stays_inside_its_creators_cpus),
         cmocka_unit_test(a_pinned_worker_makes_room_for_the_caller),
+        cmocka_unit_test(a_worker_is_not_taken_for_a_caller),
         cmocka_unit_test(pools_are_independent),
         cmocka_unit_test(calls_may_alternate_between_pools_and_cannot_destroy_them),
         cmocka_unit_test(many_executor_tasks_may_call_into_one_pool_at_once),
         cmocka_unit_test(fibers_on_one_thread_may_wait_in_the_middle_of_their_calls),
         cmocka_unit_test(callers_beyond_the_seats_still_get_right_results),
         cmocka_unit_test(a_child_process_gets_right_results_from_old_pools_and_new),
+        cmocka_unit_test(a_limit_in_a_child_process_keeps_the_pools_failure_handler),
         cmocka_unit_test(a_limit_gives_a_call_that_many_threads_and_no_more),
         cmocka_unit_test(limited_calls_may_run_side_by_side),
     };
