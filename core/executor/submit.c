@@ -58,8 +58,9 @@ int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg) {
 FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, fx_future **handle) {
     if (!is_usable(executor))
         return fx__executor_check(executor);
-    if (fx__unlikely(!task || !task->run == !task->call))
-        return fx__check_task(task);
+    int error = fx__check_task(task);
+    if (error)
+        return error;
     if (!handle && task->run && !task->cleanup && !task->name)
         return offer(executor, (fx_job){(uintptr_t)task->run, task->arg}, task->arg, timeout);
 
@@ -67,7 +68,7 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
     fx_future *future = fx__future_new(task, &executor->owner, word);
     if (!future)
         return -ENOMEM;
-    int error = fx__executor_offer(executor, future, timeout);
+    error = fx__executor_offer(executor, future, timeout);
     if (error)
         future->kind->free(future);
     else if (handle)

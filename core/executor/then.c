@@ -7,14 +7,16 @@
 
 #include <stdlib.h>
 
-/* Its listener on the source has a hold on the stage. */
+/* Its listener on the source has the body's hold. Its owner, a reference, is the executor to run
+ * on, or NULL for an inline step. */
 typedef struct {
     fx_stage stage;
     fx_then_fn then;
     fx_recover_fn recover;
-    bool is_inline; /* else the stage's owner is the executor to run on */
     fx_link on_source;
 } continuation;
+
+_Static_assert(sizeof(continuation) <= FX_LARGE_BLOCK, "an inline step comes from the cache");
 
 /* On an executor the step is a task of its own, because nobody may cancel a future while it is
  * being submitted. The stage and that task then each pass their end on to the other. */
@@ -41,7 +43,7 @@ static void run_inline(continuation *c, fx_future *source) {
     self->task = &future->signal;
     int error = apply(c, source, &future->result);
     self->task = outer;
-    fx__future_ran(future, error);
+    fx__future_end(future, error ? FX_FAILED_BIT : FX_SUCCEEDED_BIT, error);
 }
 
 /* ---- On an executor */
@@ -102,22 +104,48 @@ static void run_on_executor(continuation *c, fx_future *source) {
 
 /* ---- Adding a step */
 
+static bool claim(fx_future *future) {
+    /* With no handle left, as in the middle of a chain, nobody can cancel it any more. */
+    uint64_t word = fx__future_word(future);
+    return (word / FX_HOLD == 1 && !(word & FX_DONE)) || fx__future_claim(future, 0);
+}
+
 static void hear_source(fx_listener *listener, fx_future *source) {
     continuation *c = FX_CONTAINER_OF(listener, continuation, on_source);
-    bool applies = fx__succeeded(source) ? c->then != NULL : c->recover != NULL;
-    if (applies && fx__future_claim(&c->stage.future, 0))
-        (c->is_inline ? run_inline : run_on_executor)(c, source);
-    else if (!fx__stage_pass_on(&c->stage, source))
+    if (!claim(&c->stage.future)) {
         fx__link_heard(&c->on_source, &c->stage);
-    fx_future_release(&c->stage.future);
+        fx_future_release(&c->stage.future);
+    } else if (fx__succeeded(source) ? !c->then : !c->recover) {
+        fx__stage_pass_on(&c->stage, source);
+    } else if (c->stage.future.owner) {
+        run_on_executor(c, source);
+    } else {
+        run_inline(c, source);
+    }
 }
 
-static void detach(fx_stage *stage) {
-    if (fx__link_cut(&((continuation *)stage)->on_source, stage))
-        fx_future_release(&stage->future);
+static void cancelled(fx_future *future, bool had_entry) {
+    (void)had_entry;
+    continuation *c = (continuation *)future;
+    if (fx__link_cut(&c->on_source, &c->stage))
+        fx_future_release(future);
 }
 
-int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next) {
+static void free_step(fx_future *future) {
+    fx_future *keeper = ((fx_stage *)future)->keeper;
+    if (keeper)
+        fx_future_release(keeper);
+    if (future->owner) {
+        fx__owner_release(future->owner);
+        free(future);
+    } else {
+        fx__large_block_free(future);
+    }
+}
+
+FX_HOT int add_step(fx_future *source, const fx_step *step, fx_future **next) {
+    static const fx_future_kind kind = {
+        .free = free_step, .cancelled = cancelled, .is_stage = true};
     if (!source)
         return fx__fail(-EINVAL, "the source is NULL");
     if (!step || (!step->then && !step->recover))
@@ -125,16 +153,19 @@ int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next
     int error = step->executor ? fx__executor_check(step->executor) : 0;
     if (error)
         return error;
-    continuation *c = malloc(step->executor ? sizeof(errand) : sizeof *c);
+    continuation *c = step->executor ? malloc(sizeof(errand)) : (void *)fx__large_block_new();
     if (!c)
         return -ENOMEM;
     fx_future_owner *owner = (fx_future_owner *)step->executor;
-    fx__owner_retain(owner);
     fx_task task = {.arg = step->arg, .cleanup = step->cleanup, .name = step->name};
-    fx__stage_init(&c->stage, &task, owner ? owner : fx__stage_owner(source), next ? 2 : 1, detach);
+    /* A step that has a handle is usually followed by another. */
+    fx__stage_init(&c->stage, &kind, &task, owner, FX_TIED | (next ? FX_LISTENED | FX_HOLD : 0));
+    if (owner)
+        fx__owner_retain(owner);
+    else
+        c->stage.future.owner_serial = source->owner_serial;
     c->then = step->then;
     c->recover = step->recover;
-    c->is_inline = !step->executor;
     c->on_source.listener.hear = hear_source;
     atomic_init(&c->on_source.source, source);
     fx__future_listen(source, &c->on_source.listener);
@@ -143,8 +174,12 @@ int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next
     return 0;
 }
 
+int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next) {
+    return add_step(source, step, next);
+}
+
 int fx_future_then(fx_future *source, fx_then_fn fn, void *arg, fx_future **next) {
-    return fx_future_then_step(source, &(fx_step){.then = fn, .arg = arg}, next);
+    return add_step(source, &(fx_step){.then = fn, .arg = arg}, next);
 }
 
 int fx_future_then_on(fx_future *source, fx_executor *executor, fx_then_fn fn, void *arg,

@@ -1,6 +1,6 @@
-/* Each thread keeps up to two magazines of free futures. One thread often makes what another frees,
- * so full magazines pass through a shared depot. A depot shelf changes hands by exchange, which has
- * no ABA problem, and the number of shelves caps what a burst can leave behind: 2 MiB. */
+/* Each thread keeps up to two magazines of free blocks of each size. One thread often makes what
+ * another frees, so full magazines pass through a shared depot. A depot shelf changes hands by
+ * exchange, which has no ABA problem, and the number of shelves caps what a burst can leave. */
 #include "core/future/cache.h"
 
 #include "core/base/cpu.h"
@@ -21,53 +21,72 @@ enum {
     SHELVES = 256
 };
 
-/* A future has its lines to itself, since two threads work on neighbours at once. */
-typedef struct block {
-    alignas(FX_CACHE_LINE) fx_future future;
-    struct block *next;
-} block;
+/* A plain future has its lines to itself, since two threads work on neighbours at once. */
+typedef enum {
+    PLAIN,
+    LARGE,
+    SIZES
+} block_size;
 
-_Static_assert(sizeof(block) == FX_CACHE_LINE, "a future fits in one pair of lines");
+static const size_t room[SIZES] = {FX_CACHE_LINE - sizeof(void *), FX_LARGE_BLOCK};
+
+_Static_assert(sizeof(fx_future) <= FX_CACHE_LINE - sizeof(void *), "a future fits in a block");
+
+/* Comes after a block's room, so that AddressSanitizer can watch all of that. */
+typedef struct tag {
+    struct tag *next;
+} tag;
 
 typedef struct {
-    block *loose;
-    block *full; /* a whole magazine, or NULL */
+    tag *loose;
+    tag *full; /* a whole magazine, or NULL */
     unsigned loose_count;
-    bool registered; /* for flush() at thread exit */
-} thread_cache;
+    unsigned fresh; /* blocks to allocate before looking in the depot again */
+} stock;
 
-static _Thread_local thread_cache cache;
-static _Atomic(block *) depot[SHELVES];
+static _Thread_local struct {
+    stock stocks[SIZES];
+    bool registered; /* for flush() at thread exit */
+} cache;
+
+static _Atomic(tag *) depot[SIZES][SHELVES];
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void free_list(block *list) {
-    for (block *next; list; list = next) {
+static void *block_of(block_size size, tag *end) {
+    return (char *)end - room[size];
+}
+
+static void free_list(block_size size, tag *list) {
+    for (tag *next; list; list = next) {
         next = list->next;
-        free(list);
+        free(block_of(size, list));
     }
 }
 
-static void shelve(block *magazine) {
+static void shelve(block_size size, tag *magazine) {
     for (size_t i = 0; magazine && i < SHELVES; i++)
-        if (!atomic_load(&depot[i]))
-            magazine = atomic_exchange(&depot[i], magazine);
-    free_list(magazine);
+        if (!atomic_load(&depot[size][i]))
+            magazine = atomic_exchange(&depot[size][i], magazine);
+    free_list(size, magazine);
 }
 
-static block *unshelve(void) {
-    block *magazine = NULL;
+static tag *unshelve(block_size size) {
+    tag *magazine = NULL;
     for (size_t i = 0; !magazine && i < SHELVES; i++)
-        if (atomic_load(&depot[i]))
-            magazine = atomic_exchange(&depot[i], NULL);
+        if (atomic_load(&depot[size][i]))
+            magazine = atomic_exchange(&depot[size][i], NULL);
     return magazine;
 }
 
 static void flush(void *unused) {
     (void)unused;
-    free_list(cache.loose);
-    shelve(cache.full);
-    cache = (thread_cache){0};
+    for (block_size size = 0; size < SIZES; size++) {
+        free_list(size, cache.stocks[size].loose);
+        shelve(size, cache.stocks[size].full);
+        cache.stocks[size] = (stock){0};
+    }
+    cache.registered = false;
 }
 
 __attribute__((constructor)) static void make_exit_key(void) {
@@ -80,53 +99,69 @@ static bool may_cache(void) {
     return cache.registered;
 }
 
-static void give_back(fx_future *future) {
-    block *spent = (block *)future;
+FX_HOT void give_back(block_size size, void *block) {
+    stock *own = &cache.stocks[size];
     if (!may_cache()) {
-        free(spent);
+        free(block);
         return;
     }
-    if (fx__unlikely(cache.loose_count == MAGAZINE)) {
-        shelve(cache.full);
-        cache.full = cache.loose;
-        cache.loose = NULL;
-        cache.loose_count = 0;
+    if (fx__unlikely(own->loose_count == MAGAZINE)) {
+        shelve(size, own->full);
+        *own = (stock){.full = own->loose};
     }
-    ASAN_POISON_MEMORY_REGION(future, sizeof *future);
-    spent->next = cache.loose;
-    cache.loose = spent;
-    cache.loose_count++;
+    ASAN_POISON_MEMORY_REGION(block, room[size]);
+    tag *end = (tag *)((char *)block + room[size]);
+    end->next = own->loose;
+    own->loose = end;
+    own->loose_count++;
 }
 
-static block *take(void) {
-    if (fx__unlikely(!cache.loose)) {
-        cache.loose = cache.full || !may_cache() ? cache.full : unshelve();
-        cache.full = NULL;
-        if (!cache.loose)
-            return aligned_alloc(alignof(block), sizeof(block));
-        cache.loose_count = MAGAZINE;
+static bool restock(block_size size) {
+    stock *own = &cache.stocks[size];
+    if (own->fresh > 0) {
+        own->fresh--;
+        return false;
     }
-    block *taken = cache.loose;
-    cache.loose = taken->next;
-    cache.loose_count--;
-    if (cache.loose)
-        fx__future_prefetch(&cache.loose->future);
-    ASAN_UNPOISON_MEMORY_REGION(taken, sizeof *taken);
-    return taken;
+    tag *magazine = own->full || !may_cache() ? own->full : unshelve(size);
+    *own =
+        magazine ? (stock){.loose = magazine, .loose_count = MAGAZINE} : (stock){.fresh = MAGAZINE};
+    return magazine != NULL;
 }
 
-fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word) {
-    static const fx_future_kind cached = {.free = give_back};
-    block *taken = take();
-    if (!taken)
-        return NULL;
+FX_HOT void *take(block_size size) {
+    stock *own = &cache.stocks[size];
+    if (fx__unlikely(!own->loose) && !restock(size))
+        return size == PLAIN ? aligned_alloc(FX_CACHE_LINE, FX_CACHE_LINE)
+                             : malloc(room[size] + sizeof(tag));
+    void *block = block_of(size, own->loose);
+    own->loose = own->loose->next;
+    own->loose_count--;
+    if (own->loose)
+        fx__future_prefetch(block_of(size, own->loose));
+    ASAN_UNPOISON_MEMORY_REGION(block, room[size]);
+    return block;
+}
+
+fx_future *fx__plain_block_new(void) {
     fx__waiter()->waits_in_a_row = 0;
-    fx__future_init(&taken->future, &cached, task, owner, word);
-    return &taken->future;
+    return take(PLAIN);
+}
+
+fx_future *fx__large_block_new(void) {
+    return take(LARGE);
+}
+
+void fx__plain_block_free(fx_future *block) {
+    give_back(PLAIN, block);
+}
+
+void fx__large_block_free(fx_future *block) {
+    give_back(LARGE, block);
 }
 
 void fx__future_cache_trim(void) {
     flush(NULL);
-    for (block *magazine; (magazine = unshelve());)
-        free_list(magazine);
+    for (block_size size = 0; size < SIZES; size++)
+        for (tag *magazine; (magazine = unshelve(size));)
+            free_list(size, magazine);
 }

@@ -42,34 +42,49 @@ typedef struct combination {
     input inputs[];
 } combination;
 
+static bool claim(combination *c) {
+    return fx__future_claim(&c->stage.future, 0);
+}
+
 static void count_down(combination *c) {
     if (atomic_fetch_sub(&c->unheard, 1) != 1)
         return;
     for (size_t i = 0; i < c->count; i++) {
-        if (c->inputs[i].failed)
+        if (c->inputs[i].failed && claim(c))
             fx__stage_pass_on(&c->stage, c->inputs[i].failed);
         fx_future_release(c->inputs[i].failed);
     }
-    if (fx__future_claim(&c->stage.future, 0))
+    if (claim(c))
         fx__future_end(&c->stage.future, FX_SUCCEEDED_BIT, 0);
     fx_future_release(&c->stage.future);
 }
 
-static void detach(fx_stage *stage) {
-    combination *c = (combination *)stage;
+static void detach(combination *c) {
     for (size_t i = 0; i < c->count; i++)
-        if (fx__link_cut(&c->inputs[i].link, stage))
+        if (fx__link_cut(&c->inputs[i].link, &c->stage))
             count_down(c);
+}
+
+static void cancelled(fx_future *future, bool had_entry) {
+    (void)had_entry;
+    detach((combination *)future);
+}
+
+static void free_combination(fx_future *future) {
+    fx_future_release(((fx_stage *)future)->keeper);
+    free(future);
 }
 
 static void hear_input(fx_listener *listener, fx_future *future) {
     input *self = (input *)listener;
     combination *c = self->parent;
     fx__link_heard(&self->link, &c->stage);
-    if (!fx__succeeded(future))
+    if (!fx__succeeded(future)) {
         self->failed = fx_future_retain(future);
-    else if (c->one_is_enough && fx__stage_pass_on(&c->stage, future))
-        detach(&c->stage);
+    } else if (c->one_is_enough && claim(c)) {
+        fx__stage_pass_on(&c->stage, future);
+        detach(c);
+    }
     count_down(c);
 }
 
@@ -80,7 +95,7 @@ static void link_inputs(combination *c, fx_future *const *futures) {
         fx__future_listen(futures[i], &c->inputs[i].link.listener);
     /* An early success could not cut the links that were not yet made. */
     if (fx__future_is_spent(&c->stage.future))
-        detach(&c->stage);
+        detach(c);
 }
 
 static int check_inputs(fx_future *const *futures, size_t count, fx_future **combined) {
@@ -102,11 +117,12 @@ static int combine(fx_future *const *futures, size_t count, bool one_is_enough,
     combination *c = malloc(sizeof *c + count * sizeof(input));
     if (!c)
         return -ENOMEM;
-    fx_future_owner *owner = NULL;
-    for (size_t i = 0; !owner && i < count; i++)
-        owner = fx__stage_owner(futures[i]);
-    fx__stage_init(&c->stage, &(fx_task){.name = one_is_enough ? "first-success" : "all-of"}, owner,
-                   2, detach);
+    static const fx_future_kind kind = {
+        .free = free_combination, .cancelled = cancelled, .is_stage = true};
+    fx_task task = {.name = one_is_enough ? "first-success" : "all-of"};
+    fx__stage_init(&c->stage, &kind, &task, NULL, UINT64_C(2) * FX_HOLD);
+    for (size_t i = 0; !c->stage.future.owner_serial && i < count; i++)
+        c->stage.future.owner_serial = futures[i]->owner_serial;
     c->one_is_enough = one_is_enough;
     c->count = count;
     atomic_init(&c->unheard, count + 1);

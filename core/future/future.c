@@ -16,8 +16,8 @@ static void retire(fx_future *future, uint64_t word) {
     FX_NO_UNWIND();
     if (word & FX_FAILED_BIT) {
         if (!(word & FX_READ))
-            fx__report(future->owner, &future->task, future->error);
-        fx__owner_release(future->owner);
+            fx__report(future->reporter, &future->task, future->error);
+        fx__owner_release(future->reporter);
     }
     if (future->task.cleanup)
         future->task.cleanup(future->task.arg);
@@ -81,13 +81,22 @@ bool fx__future_unclaim(fx_future *future) {
     return false;
 }
 
-/* Wakes the waiters of a future that has ended, and takes its listeners. */
-static fx_listener *announce(fx_future *future) {
-    fx__lock(&future->signal.queue.lock);
-    fx_listener *listeners = future->listeners;
-    future->listeners = NULL;
-    fx__wake_and_unlock(&future->signal.queue, SIZE_MAX);
-    return listeners;
+/* By whoever ended the future, leaving `word`. Gives up a hold. */
+static void announce(fx_future *future, uint64_t word) {
+    if (word & (FX_WATCHED | FX_INTERRUPT))
+        fx__wake_all(&future->signal.queue);
+    if (word & FX_LISTENED)
+        fx__future_tell(future, word);
+    else
+        fx_future_release(future);
+}
+
+/* A reference to the owner of a future that cannot end meanwhile. */
+static fx_future_owner *find_owner(fx_future *future) {
+    if (!future->owner)
+        return future->owner_serial ? fx__owner_find(future->owner_serial) : NULL;
+    fx__owner_retain(future->owner);
+    return future->owner;
 }
 
 /* Comes before anything that lets the owner end: fx__future_live_owner() may have seen the future
@@ -100,8 +109,8 @@ static void outwait_watchers(fx_future *future) {
 static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
     if (outcome == FX_FAILED_BIT) {
         if (error != -EINTR)
-            fx__report(future->owner, &future->task, error);
-        fx__owner_release(future->owner);
+            fx__report(future->reporter, &future->task, error);
+        fx__owner_release(future->reporter);
     }
     outwait_watchers(future);
     fx_future_release(future);
@@ -110,7 +119,7 @@ static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
 bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
     if (outcome == FX_FAILED_BIT) {
         future->error = error;
-        fx__owner_retain(future->owner); /* to report to, whenever the last handle goes */
+        future->reporter = find_owner(future); /* for whenever the last handle goes */
     }
     uint64_t word = fx__future_word(future);
     uint64_t ended;
@@ -120,15 +129,13 @@ bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
             return false;
         }
         /* With nobody to tell, the same exchange drops our hold. */
-        ended = (word | outcome) - ((word & FX_WATCHED) ? 0 : FX_HOLD);
+        ended = (word | outcome) - ((word & (FX_WATCHED | FX_LISTENED)) ? 0 : FX_HOLD);
     } while (!change(future, &word, ended));
 
-    if (ended & FX_WATCHED) {
-        fx__future_tell(future, announce(future));
-        fx_future_release(future);
-    } else if (ended < FX_HOLD) {
+    if (ended & (FX_WATCHED | FX_LISTENED))
+        announce(future, ended);
+    else if (ended < FX_HOLD)
         retire(future, ended);
-    }
     return true;
 }
 
@@ -142,52 +149,40 @@ bool fx_future_cancel(fx_future *future, bool interrupt) {
     if (!future)
         return false;
     uint64_t word = fx__future_word(future);
-    uint64_t flags;
+    uint64_t ended;
     do {
         if (word & FX_DONE)
             return false;
-        flags = FX_CANCELLED_BIT;
+        ended = word | FX_CANCELLED_BIT;
         if (word & FX_CLAIMED)
-            flags |= interrupt ? FX_INTERRUPT : 0;
+            ended |= interrupt ? FX_INTERRUPT : 0;
         else if (word & FX_ENTRY)
-            flags |= FX_WITHDRAWING;
-        /* We need a hold: a waiter that shares our handle may release it the moment we succeed. An
-         * unclaimed body's passes to us. */
-    } while (!change(future, &word, (word | flags) + ((word & FX_CLAIMED) ? FX_HOLD : 0)));
+            ended |= FX_WITHDRAWING;
+        /* We need a hold: a waiter that shares our handle may release it the moment we succeed. If
+         * nobody has the body's, that passes to us. */
+        if (word & (FX_CLAIMED | FX_TIED))
+            ended += FX_HOLD;
+    } while (!change(future, &word, ended));
 
     if ((word & FX_WATCHED) && !(word & FX_CLAIMED))
         outwait_watchers(future);
     /* Before the wake, so that a waiter finds the place free. */
-    if (flags & FX_WITHDRAWING)
+    if (ended & FX_WITHDRAWING)
         withdraw(future, word & FX_PLACED);
     if (!(word & FX_CLAIMED) && future->kind->cancelled)
         future->kind->cancelled(future, word & FX_ENTRY);
-    if ((word & FX_WATCHED) || (flags & FX_INTERRUPT))
-        fx__future_tell(future, announce(future));
-    fx_future_release(future);
+    announce(future, ended);
     return true;
 }
 
-/* Takes the lock, and makes sure that whoever ends the future will take it too. */
-static uint64_t lock_and_watch(fx_future *future) {
+uint64_t fx__future_watch(fx_future *future) {
     fx__lock(&future->signal.queue.lock);
     uint64_t word = fx__future_word(future);
     return (word & FX_WATCHED) ? word : atomic_fetch_or(&future->signal.word, FX_WATCHED);
 }
 
-void fx__future_listen(fx_future *future, fx_listener *listener) {
-    bool pending = !(lock_and_watch(future) & FX_DONE);
-    listener->next = pending ? future->listeners : NULL;
-    if (pending)
-        future->listeners = listener;
-    fx__unlock(&future->signal.queue.lock);
-    if (!pending)
-        fx__future_tell(future, listener);
-}
-
 fx_future_owner *fx__future_live_owner(fx_future *future) {
-    fx_future_owner *owner = (lock_and_watch(future) & FX_DONE) ? NULL : future->owner;
-    fx__owner_retain(owner);
+    fx_future_owner *owner = (fx__future_watch(future) & FX_DONE) ? NULL : find_owner(future);
     fx__unlock(&future->signal.queue.lock);
     return owner;
 }

@@ -4,6 +4,8 @@
 
 #include "core/base/cpu.h"
 #include "core/base/waiter.h"
+#include "core/future/cache.h"
+#include "core/future/listeners.h"
 #include "core/future/owner.h"
 
 /* The word, above FX_INTERRUPT. */
@@ -16,19 +18,14 @@ enum {
     FX_ENTRY = 1 << 5,       /* a queue points here, which keeps the memory but nothing else */
     FX_PLACED = 1 << 6,      /* that entry counts against the queue's bound */
     FX_WITHDRAWING = 1 << 7, /* a canceller is still telling the owner */
-    FX_WATCHED = 1 << 8,     /* there may be waiters or listeners; if clear, there are none */
+    FX_WATCHED = 1 << 8,     /* whoever ends it must take the queue's lock, and wake any waiters */
     FX_READ = 1 << 9,        /* the failure needs no report */
     FX_RETIRED = 1 << 10,    /* cleanup has run: only the entry is left */
+    FX_LISTENED = 1 << 11,   /* there may be listeners; if clear, there are none */
+    FX_TIED = 1 << 12,       /* the body's hold is a listener's, so a cancel cannot take it */
     /* The rest counts holds: each handle, and one for the body until it can no longer run. */
-    FX_HOLD = 1 << 11,
+    FX_HOLD = 1 << 13,
 };
-
-/* Told once, on the thread that ends the future. */
-typedef struct fx_listener {
-    struct fx_listener *next;
-    void (*hear)(struct fx_listener *, fx_future *); /* may free the listener */
-    fx_future *source;                               /* private: held while the call is put off */
-} fx_listener;
 
 /* For a future inside something larger. */
 typedef struct {
@@ -39,21 +36,25 @@ typedef struct {
     void (*ran)(fx_future *, int error);
     /* Optional. Replaces it when the claimer will not run the body. */
     void (*dropped)(fx_future *, uint64_t outcome, int error);
+    bool is_stage;
 } fx_future_kind;
 
 struct fx_future {
     fx_signal signal; /* the word; the queue holds getters, and the body's interruptible waits */
-    void *result;
+    union {
+        void *result;
+        fx_future_owner *reporter; /* once it has failed: a reference, or NULL */
+    };
     fx_task task;
-    fx_future_owner *owner;     /* may be NULL; never changes */
-    const fx_future_kind *kind; /* never changes */
-    fx_listener *listeners;     /* under the queue's lock */
+    fx_future_owner *owner;           /* may be NULL; never changes */
+    const fx_future_kind *kind;       /* never changes */
+    _Atomic(fx_listener *) listeners; /* newest first */
     int error;
-    uint32_t owner_serial; /* still good when `owner` may have been freed; 0 for none */
+    /* Whom to tell of a failure, or 0. A stage may have this, from its source, and no `owner`. */
+    uint32_t owner_serial;
 };
 
-/* `word` has any of FX_ENTRY, FX_PLACED and FX_WATCHED, and an FX_HOLD for each handle; the body's
- * is added. */
+/* `word` has any of the flags that last, and an FX_HOLD for each handle; the body's is added. */
 static inline void fx__future_init(fx_future *future, const fx_future_kind *kind,
                                    const fx_task *task, fx_future_owner *owner, uint64_t word) {
     atomic_init(&future->signal.word, word + FX_HOLD);
@@ -61,17 +62,28 @@ static inline void fx__future_init(fx_future *future, const fx_future_kind *kind
     atomic_init(&future->signal.queue.owed, 0);
     atomic_init(&future->signal.queue.oldest, (fx_wait_node *)NULL);
     future->result = NULL;
-    future->task = *task;
+    /* Field by field: a wider copy would stall on a task that has only just been written. */
+    future->task.run = task->run;
+    future->task.call = task->call;
+    future->task.arg = task->arg;
+    future->task.cleanup = task->cleanup;
+    future->task.name = task->name;
     future->owner = owner;
     future->owner_serial = owner ? owner->serial : 0;
     future->kind = kind;
-    future->listeners = NULL;
+    atomic_init(&future->listeners, (fx_listener *)NULL);
     future->error = 0;
 }
 
 /* The same, in memory of its own; NULL if there is none. If it is never handed over, give it back
  * with future->kind->free(), which runs no cleanup. */
-fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word);
+FX_HOT fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word) {
+    static const fx_future_kind plain = {.free = fx__plain_block_free};
+    fx_future *future = fx__plain_block_new();
+    if (future)
+        fx__future_init(future, &plain, task, owner, word);
+    return future;
+}
 
 /* A future was usually last written by another CPU. It need not be alive. */
 static inline void fx__future_prefetch(const fx_future *future) {
@@ -120,14 +132,11 @@ void fx__future_help(fx_future *future);
  * the caller must still end it. */
 bool fx__future_unclaim(fx_future *future);
 
-/* Has the listener told when the future ends, which may be now. The caller has a hold. */
-void fx__future_listen(fx_future *future, fx_listener *listener);
-
-/* Tells a list of listeners, oldest last. Past a fixed depth it puts them off until the stack has
- * unwound, so that no chain of futures can exhaust it. */
-void fx__future_tell(fx_future *future, fx_listener *listeners);
-
 /* A reference to the owner of a pending future; else NULL. */
 fx_future_owner *fx__future_live_owner(fx_future *future);
+
+/* Takes the queue's lock, and makes sure that whoever ends the future will take it too. Returns the
+ * word: if that is pending, the future's owner and its listeners last until the unlock. */
+uint64_t fx__future_watch(fx_future *future);
 
 #endif

@@ -8,7 +8,6 @@
 
 enum {
     MOST_BORROWED = 128,
-    MOST_LISTENING = 16,
     WAITS_TO_COLLECT = 6,
     HANG_BACK = 32 /* pauses */
 };
@@ -41,53 +40,6 @@ void fx__future_drop(fx_future *future, int error) {
         fx__future_end(future, outcome, error);
 }
 
-static fx_listener *reversed(fx_listener *list) {
-    fx_listener *result = NULL;
-    for (fx_listener *next; list; list = next) {
-        next = list->next;
-        list->next = result;
-        result = list;
-    }
-    return result;
-}
-
-static void put_off(fx_waiter *self, fx_future *future, fx_listener *listeners) {
-    for (fx_listener *next; listeners; listeners = next) {
-        next = listeners->next;
-        listeners->source = fx_future_retain(future);
-        listeners->next = self->deferred;
-        self->deferred = listeners;
-    }
-}
-
-static void tell_deferred(fx_waiter *self) {
-    FX_NO_UNWIND();
-    for (fx_listener *listener; (listener = self->deferred);) {
-        fx_future *source = listener->source;
-        self->deferred = listener->next;
-        listener->hear(listener, source);
-        fx_future_release(source);
-    }
-}
-
-void fx__future_tell(fx_future *future, fx_listener *listeners) {
-    FX_NO_UNWIND();
-    if (!listeners)
-        return;
-    fx_waiter *self = fx__waiter();
-    if (self->listening >= MOST_LISTENING) {
-        put_off(self, future, listeners);
-        return;
-    }
-    self->listening++;
-    for (fx_listener *listener = reversed(listeners), *next; listener; listener = next) {
-        next = listener->next;
-        listener->hear(listener, future);
-    }
-    tell_deferred(self);
-    self->listening--;
-}
-
 static bool is_done(void *future) {
     return fx__future_word(future) & FX_DONE;
 }
@@ -116,7 +68,7 @@ static void hang_back(void) {
 
 int fx__future_await(fx_future *future, int64_t timeout) {
     /* What we wait for may depend on a listener that this very thread has put off. */
-    tell_deferred(fx__waiter());
+    fx__tell_deferred(fx__waiter());
     if (timeout == FX_FOREVER)
         fx__future_help(future);
     int64_t deadline = fx__deadline(timeout);

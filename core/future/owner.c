@@ -1,16 +1,16 @@
 /* Model: a count of references needs only acquire and release, when it falls. */
 #include "core/future/owner.h"
-#include "core/base/unwind.h"
 
 #include "core/base/counter.h"
-#include "core/base/error.h"
 #include "core/base/lock.h"
+#include "core/base/unwind.h"
+#include "core/base/waiter.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Lets a future that has ended, and so has no reference, find its pool's failure handler. */
+/* Lets a stage, which has no reference, find the failure handler of its source's pool. */
 static struct {
     fx_lock lock;
     fx_future_owner *newest;
@@ -46,8 +46,13 @@ static void delist(fx_future_owner *owner) {
 }
 
 fx_future_owner *fx__owner_find(uint32_t serial) {
+    fx_future_owner *owner = fx__waiter()->owner;
+    if (owner && owner->serial == serial) {
+        fx__owner_retain(owner);
+        return owner;
+    }
     fx__lock(&all.lock);
-    fx_future_owner *owner = all.newest;
+    owner = all.newest;
     while (owner && owner->serial != serial)
         owner = owner->older;
     bool alive = owner && fx__add_unless_zero(&owner->references);
@@ -86,12 +91,4 @@ void fx__report(fx_future_owner *owner, const fx_task *task, int error) {
         owner->on_failure(&failure, owner->context);
     else
         fx_print_failure(&failure, NULL);
-}
-
-int fx__check_task(const fx_task *task) {
-    if (!task || (!task->run && !task->call))
-        return fx__fail(-EINVAL, "the task has no function");
-    if (task->run && task->call)
-        return fx__fail(-EINVAL, "the task has both run and call");
-    return 0;
 }

@@ -2,6 +2,8 @@
 #ifndef FX_FUTURE_OWNER_H
 #define FX_FUTURE_OWNER_H
 
+#include "core/base/error.h"
+
 #include <fastexec/future.h>
 #include <fastexec/task.h>
 
@@ -37,7 +39,8 @@ struct fx_future_owner {
 int fx__owner_init(fx_future_owner *owner, const fx_owner_ops *ops, const char *name,
                    fx_failure_fn on_failure, void *context);
 
-/* A reference to the owner with that serial; NULL if it has been freed. It takes a lock. */
+/* A reference to the owner with that serial; NULL if it has been freed. Anyone but its own
+ * workers takes a lock. */
 fx_future_owner *fx__owner_find(uint32_t serial);
 
 /* These three accept a NULL owner. */
@@ -46,7 +49,13 @@ void fx__owner_release(fx_future_owner *owner);
 void fx__report(fx_future_owner *owner, const fx_task *task, int error);
 
 /* Refuses a task that has no body, or two. */
-int fx__check_task(const fx_task *task);
+static inline int fx__check_task(const fx_task *task) {
+    if (!task || (!task->run && !task->call))
+        return fx__fail(-EINVAL, "the task has no function");
+    if (task->run && task->call)
+        return fx__fail(-EINVAL, "the task has both run and call");
+    return 0;
+}
 
 /* Runs a task's body. */
 static inline int fx__call(const fx_task *task, void **result) {

@@ -54,6 +54,39 @@ MODEL(compose_step_against_cancel_and_destroy, 10000) {
     model_await(&cleanups, 1);
 }
 
+static int count_run(void *runs, void *input, void **result) {
+    REQUIRE(*(int *)input == 1 && model_count(runs) == 1);
+    *result = input;
+    return 0;
+}
+
+/* Takes over a handle to the source. */
+static void follow_and_maybe_cancel(void *source) {
+    static model_tally runs[3], followers;
+    model_tally *own = &runs[model_count(&followers)];
+    fx_future *next;
+    REQUIRE(fx_future_then(source, count_run, own, &next) == 0);
+    fx_future_release(source);
+    dawdle();
+    bool cancelled = model_choose(2) && fx_future_cancel(next, false);
+    REQUIRE(fx_future_get(next, FX_FOREVER, NULL) == (cancelled ? -ECANCELED : 0));
+    REQUIRE(cancelled || model_tallied(own) == 1);
+    fx_future_release(next);
+}
+
+/* The middle of the chain may have no handle left when it ends, or when a step leaves it. */
+MODEL(compose_steps_come_and_go_as_a_chain_ends, 40000) {
+    static model_tally runs;
+    choose_spinning();
+    fx_future *source = promised(), *middle;
+    REQUIRE(fx_future_then(source, count_run, &runs, &middle) == 0);
+    fx_future_release(source);
+    int other = model_spawn(follow_and_maybe_cancel, fx_future_retain(middle));
+    follow_and_maybe_cancel(middle);
+    model_join(other);
+    model_await(&runs, 1);
+}
+
 MODEL(compose_combination_ends_once, 10000) {
     choose_spinning();
     fx_future *inputs[] = {promised(), promised()}, *both;

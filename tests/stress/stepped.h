@@ -5,7 +5,8 @@
 
 #include "tests/stress/steps.h"
 
-#define STEP_(kind, pointer) ((__typeof__(&*(pointer)))step_take(kind, pointer, __func__, __LINE__))
+#define STEP_(kind, pointer)                                                                       \
+    ((__typeof__(&*(pointer)))step_take(kind, (void *)(pointer), __func__, __LINE__))
 
 #define __atomic_load(p, ...) __atomic_load(STEP_(STEP_READ, p), __VA_ARGS__)
 #define __atomic_load_n(p, ...) __atomic_load_n(STEP_(STEP_READ, p), __VA_ARGS__)

@@ -23,14 +23,14 @@ int steps_sleepers(void) {
     return atomic_load_explicit(&sleepers, memory_order_relaxed);
 }
 
-void *step_take(step_kind kind, const volatile void *address, const char *function, int line) {
+void *step_take(step_kind kind, void *address, const char *function, int line) {
     void (*watcher)(const step *) = atomic_load_explicit(&current_watcher, memory_order_relaxed);
     if (watcher) {
         int saved = errno;
         watcher(&(step){kind, address, function, line});
         errno = saved;
     }
-    return (void *)address;
+    return address;
 }
 
 /* Both of our ABIs pass variadic integers as they do named ones. */

@@ -30,6 +30,6 @@ void steps_hide_membarrier(void);
 int steps_sleepers(void);
 
 /* Returns `address`. */
-void *step_take(step_kind kind, const volatile void *address, const char *function, int line);
+void *step_take(step_kind kind, void *address, const char *function, int line);
 
 #endif
