@@ -5,17 +5,40 @@
 #include "core/base/cpu.h"
 #include "core/base/fp_mode.h"
 
-#include <fenv.h>
+#include <fastexec/task.h>
 
-/* Returns the mode it replaced. The thread may be a caller's, so its exception flags are kept. */
+/* The thread may be a caller's, so its exception flags are kept. */
+void fx__change_fp_mode(fx_fp_mode wanted);
+
+/* Returns the mode it replaced. */
 static inline fx_fp_mode fx__switch_fp_mode(fx_fp_mode wanted) {
     fx_fp_mode previous = fx__fp_mode();
-    if (fx__unlikely(previous != wanted)) {
-        int raised = fetestexcept(FE_ALL_EXCEPT);
-        fx__set_fp_mode(wanted);
-        fesetexcept(raised);
-    }
+    if (fx__unlikely(previous != wanted))
+        fx__change_fp_mode(wanted);
     return previous;
+}
+
+/* A plain function that has been forked. It has its own mode, which costs its forker less than a
+ * comparison with the seat's would. */
+typedef struct __attribute__((may_alias)) {
+    fx_run_fn fn;
+    void *arg;
+    fx_fp_snapshot mode;
+} fx_forked_call;
+
+static inline void fx__forked_call_set(fx_forked_call *call, fx_run_fn fn, void *arg) {
+    call->fn = fn;
+    call->arg = arg;
+    fx__fp_snapshot(&call->mode);
+}
+
+/* The function may overwrite `call`. */
+FX_HOT int fx__forked_call_run(const fx_forked_call *call) {
+    fx_fp_mode wanted = fx__fp_mode_in(&call->mode), own = fx__switch_fp_mode(wanted);
+    int error = call->fn(call->arg);
+    if (fx__unlikely(own != wanted))
+        fx__change_fp_mode(own);
+    return error;
 }
 
 #endif

@@ -1,18 +1,14 @@
-/* Groups. A child is a frame with no result. Children do not keep
- * the cursor to themselves, so a child's own forks, into any group, go on top of the same seat and
- * are joined when it returns. Any other owner leases a seat for its group. */
+/* Groups. A child is a frame with no result. Children leave the cursor in the seat, so a child's
+ * own forks, into any group, go on top of the same seat and are joined when it returns. Any other
+ * owner leases a seat for its group. */
 #include "core/base/error.h"
 #include "forkjoin/fp_switch.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 
-#include <string.h>
-
-typedef struct {
-    fx_run_fn fn;
-    void *arg;
+typedef struct __attribute__((may_alias)) {
+    fx_forked_call call;
     fx_group *group;
-    uint64_t fp_mode;
 } child;
 
 static void stop(fx_group *group, int error) {
@@ -22,62 +18,82 @@ static void stop(fx_group *group, int error) {
                                 __ATOMIC_SEQ_CST);
 }
 
-/* Runs a child, which may leave frames from `base` up. With a NULL `base` it cannot. */
-static void run_child(child job, fx_seat *seat, fx_frame *base) {
-    if (fx__group_stopped(job.group))
+static void set_child(child *job, fx_group *group, fx_run_fn fn, void *arg) {
+    fx__forked_call_set(&job->call, fn, arg);
+    job->group = group;
+}
+
+/* Runs the child at `place`, which the caller has entered, unless its group has stopped. */
+FX_HOT void call_child(const child *job, fx_place *place) {
+    /* The child's own forks overwrite its frame. */
+    fx_group *group = place->group = job->group;
+    if (fx__unlikely(fx__group_stopped(group)))
         return;
+    int error = fx__forked_call_run(&job->call);
+    if (fx__unlikely(error))
+        stop(group, error);
+}
+
+/* Runs a child that has no frame, and so can leave none. */
+static __attribute__((noinline)) void run_at_once(fx_group *group, fx_run_fn fn, void *arg) {
     fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, fx__forkjoin_for(job.group->pool, self->forkjoin));
-    place.group = job.group;
-    if (base) {
-        place.pool = seat->pool;
-        place.seat = seat;
-        place.base = base;
-    }
-    uint64_t own_mode = fx__switch_fp_mode(job.fp_mode);
-    int error = job.fn(job.arg);
-    if (own_mode != job.fp_mode)
-        fx__switch_fp_mode(own_mode);
-    if (error)
-        stop(job.group, error);
+    fx__place_enter(&place, self, fx__forkjoin_for(group->pool, self->forkjoin));
+    child job;
+    set_child(&job, group, fn, arg);
+    call_child(&job, &place);
     fx__place_leave(&place, self);
 }
 
-static child child_in(const void *data) {
-    child job;
-    memcpy(&job, data, sizeof job);
-    return job;
+/* Runs a child, which may leave frames from `base` up. */
+FX_HOT void run_child(const child *job, fx_seat *seat, fx_frame *base) {
+    seat->cursor = base;
+    fx_waiter *self = fx__waiter();
+    fx_place place;
+    fx__place_enter(&place, self, seat->pool);
+    place.seat = seat;
+    place.base = base;
+    call_child(job, &place);
+    fx__place_leave(&place, self);
 }
 
 /* Joins every frame from `base` up. They are all children. */
-static void drain(fx_seat *seat, fx_frame *base) {
-    for (fx_frame *top; (top = fx__seat_cursor(seat)) > base;)
-        if (fx_frame_join_(top - 1))
-            run_child(child_in(top[-1].data), seat, top - 1);
+FX_HOT void drain(fx_seat *seat, fx_frame *base) {
+    while (seat->cursor > base) {
+        fx_frame *frame = seat->cursor - 1;
+        if (fx__likely(fx_frame_join_(frame)))
+            run_child((child *)frame->data, seat, frame);
+        else
+            seat->cursor = frame;
+    }
 }
 
 static void run_stolen_child(fx_frame *cursor, void *data) {
-    const fx_place *place = fx__waiter()->forkjoin;
-    run_child(child_in(data), place->seat, cursor);
-    drain(place->seat, cursor);
+    fx_seat *seat = fx__innermost_place()->seat;
+    run_child(data, seat, cursor);
+    drain(seat, cursor);
+}
+
+static bool has_room(const fx_seat *seat) {
+    return seat->cursor < seat->frames + FX_FRAMES;
+}
+
+/* Joins the frames from `base` up, and tells whether that helped. */
+static __attribute__((noinline)) bool make_room(fx_seat *seat, fx_frame *base) {
+    drain(seat, base);
+    return has_room(seat);
 }
 
 /* Returns the child's frame. If there is no room for one, it runs the child and returns NULL. */
-static fx_frame *add_child(fx_seat *seat, fx_frame *base, child job) {
-    fx_frame *full = seat->frames + FX_FRAMES;
-    fx_frame *frame = fx__seat_cursor(seat);
-    if (frame >= full) {
-        drain(seat, base);
-        frame = base;
-    }
-    if (frame >= full) {
-        run_child(job, seat, full);
+FX_HOT fx_frame *add_child(fx_seat *seat, fx_frame *base, fx_group *group, fx_run_fn fn,
+                           void *arg) {
+    if (fx__unlikely(!has_room(seat)) && !make_room(seat, base)) {
+        run_at_once(group, fn, arg);
         return NULL;
     }
-    memcpy(frame->data, &job, sizeof job);
-    fx_frame_fork_(frame, run_stolen_child);
-    return frame;
+    fx_frame *frame = seat->cursor++;
+    set_child((child *)frame->data, group, fn, arg);
+    return fx_frame_fork_(frame, run_stolen_child);
 }
 
 static bool is_owner(const fx_group *group, const fx_waiter *self) {
@@ -113,27 +129,29 @@ static bool shares_seat(const fx_group *group) {
     return place && place->base && place->pool == group->pool;
 }
 
-static fx_seat *lease_for(const fx_group *group) {
+static __attribute__((noinline)) fx_seat *lease_for(const fx_group *group) {
     const fx_place *place = group->place;
     fx_seat *seat = fx__seat_lease(group->pool);
     if (seat) {
         bool nested = place && place->pool == group->pool && place->seat;
         fx_frame *parent = nested ? fx__seat_heritage(place->seat).parent : NULL;
         fx__seat_set_heritage(seat, (fx_heritage){parent, NULL, fx__fp_mode()});
+        seat->cursor = seat->frames;
     }
     return seat;
 }
 
-static void fork_as_owner(fx_group *group, child job) {
+static void fork_as_owner(fx_group *group, fx_run_fn fn, void *arg) {
     const fx_place *place = group->place;
+    bool shares = shares_seat(group);
     if (!group->seat)
-        group->seat = shares_seat(group) ? place->seat : lease_for(group);
-    if (!group->seat) {
-        run_child(job, NULL, NULL);
+        group->seat = shares ? place->seat : lease_for(group);
+    if (fx__unlikely(!group->seat)) {
+        run_at_once(group, fn, arg);
         return;
     }
-    fx_frame *base = shares_seat(group) ? place->base : group->seat->frames;
-    fx_frame *frame = add_child(group->seat, base, job);
+    fx_frame *base = shares ? place->base : group->seat->frames;
+    fx_frame *frame = add_child(group->seat, base, group, fn, arg);
     if (frame && (!group->oldest || frame < group->oldest))
         group->oldest = frame;
 }
@@ -147,13 +165,12 @@ int fx_group_fork(fx_group *group, fx_run_fn fn, void *arg) {
         return -ECANCELED;
     fx_waiter *self = fx__waiter();
     const fx_place *place = self->forkjoin;
-    child job = {fn, arg, group, fx__fp_mode()};
-    if (is_owner(group, self))
-        fork_as_owner(group, job);
+    if (fx__likely(is_owner(group, self)))
+        fork_as_owner(group, fn, arg);
     else if (is_child_within(place, group))
-        add_child(place->seat, place->base, job);
+        add_child(place->seat, place->base, group, fn, arg);
     else
-        run_child(job, NULL, NULL);
+        run_at_once(group, fn, arg);
     return 0;
 }
 
@@ -179,6 +196,6 @@ int fx_group_join(fx_group *group) {
 }
 
 bool fx_group_stopped(void) {
-    const fx_place *place = fx__waiter()->forkjoin;
+    const fx_place *place = fx__innermost_place();
     return place && fx__group_stopped(place->group);
 }

@@ -14,11 +14,17 @@ typedef struct fx_place {
     fx_forkjoin *pool;
     fx_seat *seat;   /* NULL until something needs one, or if none can be had */
     fx_group *group; /* the innermost */
-    /* In a group's child, the first frame that it may fork. NULL elsewhere, where the cursor is in
-     * some function's variable and so only that function can add frames. */
-    fx_frame *base;
+    /* In a group's child and in a two-way join, the seat's `cursor` is exact. Anywhere else the
+     * cursor may be in some function's variable, and then only that function can add frames. */
+    fx_frame *base; /* in a child, the first frame that it may fork; else NULL */
+    bool is_join;
     unsigned index; /* fx_forkjoin_index() */
 } fx_place;
+
+/* NULL outside fork-join work. */
+static inline fx_place *fx__innermost_place(void) {
+    return fx__likely(fx__current) ? fx__current->forkjoin : NULL;
+}
 
 /* The pool that serves a call which names `pool` and is made at `place`. Either may be NULL. */
 static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *place) {

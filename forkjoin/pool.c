@@ -142,7 +142,7 @@ int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
 int fx_forkjoin_destroy(fx_forkjoin *pool) {
     if (!pool)
         return 0;
-    for (const fx_place *place = fx__waiter()->forkjoin; place; place = place->outer)
+    for (const fx_place *place = fx__innermost_place(); place; place = place->outer)
         if (fx__thread_owner(place->pool) == pool)
             return -EDEADLK;
     end_pool(pool);

@@ -49,7 +49,7 @@ fx_seat *fx__seat_create(fx_forkjoin *pool, unsigned index) {
         fx__seat_destroy(seat);
         return NULL;
     }
-    seat->last_cursor = seat->frames;
+    seat->cursor = seat->frames;
     seat->pool = pool;
     seat->index = index;
     seat->gate.first_frame = (uintptr_t)seat->frames;

@@ -11,6 +11,8 @@
 
 #include <fastexec/frame.h>
 
+#include <sys/param.h>
+
 enum {
     FX_FRAMES = 8192,   /* forks that can wait in one seat */
     FX_SPARE_FRAMES = 2 /* after them: where further forks are written, never to be read */
@@ -51,7 +53,7 @@ typedef struct fx_seat {
     _Atomic(uint64_t) fp_mode;
 
     alignas(FX_CACHE_LINE) _Atomic(bool) leased;
-    fx_frame *last_cursor; /* where fx__seat_cursor() starts looking */
+    fx_frame *cursor; /* the owner's; only a hint, unless its place says that it is exact */
     fx_counter shared, steal_attempts, steals, rescues, parks, wakeups;
 } fx_seat;
 
@@ -78,16 +80,16 @@ static inline fx_seat *fx__seat_of(const fx_frame *frame) {
 
 /* Owner. Finds the cursor, which typed tasks keep to themselves. Frames below the split are in use
  * even if they look free, since their joins may be waiting. */
-static inline fx_frame *fx__seat_cursor(fx_seat *seat) {
+static inline fx_frame *fx__seat_find_cursor(fx_seat *seat) {
     /* Model: a rescuer moves the split only past frames that are in use, so an old one gives the
      * same cursor. */
     fx_frame *split = &seat->frames[fx__gate_split(&seat->gate, atomic_load(&seat->gate.word))];
-    fx_frame *cursor = seat->last_cursor > split ? seat->last_cursor : split;
+    fx_frame *full = seat->frames + FX_FRAMES, *cursor = MAX(split, MIN(seat->cursor, full));
     while (cursor > split && cursor[-1].run == FX_FRAME_FREE_)
         cursor--;
-    while (cursor->run != FX_FRAME_FREE_ && cursor < seat->frames + FX_FRAMES)
+    while (cursor < full && cursor->run != FX_FRAME_FREE_)
         cursor++;
-    return seat->last_cursor = cursor;
+    return cursor;
 }
 
 /* Relaxed, here and below: a rescuer reads these after its acquire load of a frame's `run`, which

@@ -112,7 +112,7 @@ static void run_walk(fx_frame *cursor, void *data) {
     /* A copy, so that we leave alone the line that our joiner polls. */
     walk job;
     __builtin_memcpy(&job, data, sizeof job);
-    const fx_place *place = fx__waiter()->forkjoin;
+    const fx_place *place = fx__innermost_place();
     walker self = {&job, place->seat, job.chunk_ticks ? fx__ticks() : 0};
     walk_range(&self, cursor, job.range.begin, job.range.end, job.threads);
     __builtin_memcpy(data, &job.outcome, sizeof job.outcome);

@@ -132,7 +132,7 @@ int fx_forkjoin_submit_task(fx_forkjoin *pool, const fx_task *task, fx_future **
     int error = fx__check_task(task);
     if (error)
         return error;
-    pool = fx__forkjoin_for(pool, fx__waiter()->forkjoin);
+    pool = fx__forkjoin_for(pool, fx__innermost_place());
     fx_submissions *queue = fx__thread_owner(pool)->submissions;
     bool queues = !pool->lender && pool->parallelism > 1 && !fx__forkjoin_is_serial(pool);
     uint64_t word = (future ? FX_HOLD : 0) | (queues ? FX_ENTRY | FX_PLACED : 0);

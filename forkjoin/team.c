@@ -72,7 +72,7 @@ int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg) {
         return fx__fail(-EINVAL, "fn is NULL");
     if (threads < 1)
         return fx__fail(-EINVAL, "threads (%d) is below 1", threads);
-    pool = fx__forkjoin_for(pool, fx__waiter()->forkjoin);
+    pool = fx__forkjoin_for(pool, fx__innermost_place());
     if ((unsigned)threads >= pool->parallelism)
         return lead(pool, fn, arg);
 

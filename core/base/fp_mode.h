@@ -8,12 +8,20 @@ typedef uint64_t fx_fp_mode;
 
 #ifdef __x86_64__
 
-/* MXCSR without its exception flags, and above it the x87 control word. */
-static inline fx_fp_mode fx__fp_mode(void) {
+/* The registers as the processor stores them. Storing is cheap, but reading that back soon stalls.
+ */
+typedef struct {
     uint32_t sse;
     uint16_t x87;
-    __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(sse), "=m"(x87));
-    return (sse & ~0x3fU) | (uint64_t)x87 << 32;
+} fx_fp_snapshot;
+
+static inline void fx__fp_snapshot(fx_fp_snapshot *into) {
+    __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(into->sse), "=m"(into->x87));
+}
+
+/* MXCSR without its exception flags, and above it the x87 control word. */
+static inline fx_fp_mode fx__fp_mode_in(const fx_fp_snapshot *snapshot) {
+    return (snapshot->sse & ~0x3fU) | (uint64_t)snapshot->x87 << 32;
 }
 
 static inline void fx__set_fp_mode(fx_fp_mode mode) {
@@ -25,10 +33,14 @@ static inline void fx__set_fp_mode(fx_fp_mode mode) {
 
 #else
 
-static inline fx_fp_mode fx__fp_mode(void) {
-    fx_fp_mode mode;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
+typedef fx_fp_mode fx_fp_snapshot;
+
+static inline void fx__fp_snapshot(fx_fp_snapshot *into) {
+    __asm__ volatile("mrs %0, fpcr" : "=r"(*into));
+}
+
+static inline fx_fp_mode fx__fp_mode_in(const fx_fp_snapshot *snapshot) {
+    return *snapshot;
 }
 
 static inline void fx__set_fp_mode(fx_fp_mode mode) {
@@ -36,5 +48,11 @@ static inline void fx__set_fp_mode(fx_fp_mode mode) {
 }
 
 #endif
+
+static inline fx_fp_mode fx__fp_mode(void) {
+    fx_fp_snapshot now;
+    fx__fp_snapshot(&now);
+    return fx__fp_mode_in(&now);
+}
 
 #endif

@@ -1,4 +1,5 @@
 /* Parallel loops and the two-way join. */
+#include "forkjoin/seat.h"
 #include "tests/support/forkjoin_kit.h"
 
 #include <fenv.h>
@@ -167,6 +168,27 @@ TEST(a_join_runs_both_sides_and_prefers_the_left_error) {
     }
 }
 
+typedef struct {
+    int depth;
+    atomic_int *runs;
+} descent;
+
+static int descend(void *arg) {
+    descent *here = arg, below = {here->depth - 1, here->runs};
+    if (here->depth == 0)
+        return FX_RUN(NULL, fib, 10) != plain_fib(10);
+    return fx_parallel_join(NULL, descend, &below, count_up, here->runs);
+}
+
+TEST(joins_may_nest_deeper_than_the_frames) {
+    FOR_EACH_POOL (pool) {
+        atomic_int runs = 0;
+        descent top = {FX_FRAMES + 10, &runs};
+        assert_int_equal(fx_parallel_join(pool, descend, &top, descend, &top), 0);
+        assert_int_equal(runs, 2 * top.depth);
+    }
+}
+
 static int add_one_and_fib(void *sum) {
     atomic_fetch_add((atomic_size_t *)sum, (size_t)FX_RUN(NULL, fib, 5));
     return 0;
@@ -268,6 +290,28 @@ TEST(every_chunk_has_the_callers_floating_point_mode) {
     end_forkjoin(pool);
 }
 
+static int check_side(void *check) {
+    check_mode(0, 1, check);
+    return 0;
+}
+
+static int change_mode_then_join(void *check) {
+    fesetround(FE_DOWNWARD);
+    int error = fx_parallel_join(NULL, check_side, check, check_side, check);
+    fesetround(FE_TONEAREST);
+    return error;
+}
+
+TEST(so_has_each_side_of_a_join_inside_another) {
+    fx_forkjoin *pool = make_forkjoin(2);
+    mode_check changed = {{.expected = 2}, FE_DOWNWARD, false};
+    assert_int_equal(fx_parallel_join(pool, change_mode_then_join, &changed, do_nothing, NULL), 0);
+    fx_future *future;
+    assert_int_equal(fx_forkjoin_submit(pool, expect_default_mode, NULL, &future), 0);
+    assert_int_equal(finish(future), 0);
+    end_forkjoin(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_index_is_covered_once),
@@ -280,9 +324,11 @@ int main(void) {
         cmocka_unit_test(a_small_area_at_the_edge_of_size_t_is_still_shared),
         cmocka_unit_test(bad_arguments_run_nothing),
         cmocka_unit_test(a_join_runs_both_sides_and_prefers_the_left_error),
+        cmocka_unit_test(joins_may_nest_deeper_than_the_frames),
         cmocka_unit_test(tasks_loops_and_joins_nest_in_each_other),
         cmocka_unit_test(the_index_gives_each_thread_its_own_scratch),
         cmocka_unit_test(every_chunk_has_the_callers_floating_point_mode),
+        cmocka_unit_test(so_has_each_side_of_a_join_inside_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
