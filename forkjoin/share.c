@@ -15,7 +15,7 @@ enum {
 
 static unsigned position(const fx_seat *seat, const fx_frame *frame) {
     size_t index = (size_t)(frame - seat->frames);
-    return index < FX_FRAMES ? (unsigned)index : FX_FRAMES;
+    return (unsigned)MIN(index, FX_FRAMES);
 }
 
 /* Wakes the sleeping joins that may help with this seat's frames: those of its ancestors. */
@@ -60,7 +60,7 @@ static void publish(fx_seat *seat, unsigned first, unsigned count) {
  * so whoever sleeps because it was shut is notified. */
 static bool try_share(fx_seat *seat, uint64_t *seen, unsigned count) {
     unsigned split = fx__gate_split(&seat->gate, *seen);
-    count = count < BATCH ? count : BATCH;
+    count = MIN(count, BATCH);
     /* Without membarrier no frame could be rescued, so none is left private. */
     fx_gate_state state = fx__has_membarrier ? FX_GATE_OPEN : FX_GATE_EMPTY;
     if (!fx__gate_move(&seat->gate, seen, state, split + count))

@@ -17,8 +17,8 @@ typedef struct {
     fx_frame_fn run;
 } fx_thief;
 
-/* Looks at each other seat once, nearest first. While that fails it takes stronger measures as time
- * passes: asking for private frames, then rescuing them. */
+/* Looks once at each other seat whose owner is awake, nearest first. While that fails it takes
+ * stronger measures as time passes: asking for private frames, then rescuing them. */
 bool fx__steal(fx_thief *thief);
 
 typedef enum {

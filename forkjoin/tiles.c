@@ -2,6 +2,8 @@
 #include "core/base/error.h"
 #include "forkjoin/loop.h"
 
+#include <sys/param.h>
+
 enum {
     /* Wide, since rows are usually contiguous; 32 KiB of doubles in all. */
     USUAL_ROWS = 32,
@@ -31,7 +33,7 @@ static size_t steps(const axis *along) {
 
 static size_t step_end(const axis *along, size_t begin) {
     size_t left = along->begin + along->length - begin;
-    return begin + (left < along->step ? left : along->step);
+    return begin + MIN(left, along->step);
 }
 
 /* A small area may have heavy cells, so it too needs tiles enough for every thread. */

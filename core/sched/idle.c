@@ -5,14 +5,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum {
-    WORD_BITS = 64
-};
-
 int fx__idle_init(fx_idle *idle, unsigned capacity, bool (*has_work)(void *), void *pool) {
     idle->has_work = has_work;
     idle->pool = pool;
-    idle->asleep = (_Atomic(uint64_t) *)calloc(capacity / WORD_BITS + 1, sizeof *idle->asleep);
+    idle->asleep =
+        (_Atomic(uint64_t) *)calloc(capacity / FX_IDLE_WORD_BITS + 1, sizeof *idle->asleep);
     idle->parkers = (_Atomic(fx_parker *) *)calloc(capacity + 1, sizeof *idle->parkers);
     return idle->asleep && idle->parkers ? 0 : -ENOMEM;
 }
@@ -31,8 +28,8 @@ void fx__idle_seat(fx_idle *idle, unsigned index, fx_parker *parker) {
 
 /* Makes a sleeper a searcher. Of the sleeper itself and any wakers, one succeeds. */
 static bool rouse(fx_idle *idle, unsigned index) {
-    uint64_t bit = UINT64_C(1) << (index % WORD_BITS);
-    _Atomic(uint64_t) *word = &idle->asleep[index / WORD_BITS];
+    uint64_t bit = UINT64_C(1) << (index % FX_IDLE_WORD_BITS);
+    _Atomic(uint64_t) *word = &idle->asleep[index / FX_IDLE_WORD_BITS];
     if (!(atomic_load(word) & bit) || !(atomic_fetch_and(word, ~bit) & bit))
         return false;
     atomic_fetch_add(&idle->counts, FX_SEARCHER - FX_SLEEPER);
@@ -41,8 +38,8 @@ static bool rouse(fx_idle *idle, unsigned index) {
 
 bool fx__idle_wake_one(fx_idle *idle) {
     unsigned seats = atomic_load(&idle->seats);
-    for (unsigned base = 0; base < seats; base += WORD_BITS) {
-        for (uint64_t bits; (bits = atomic_load(&idle->asleep[base / WORD_BITS])) != 0;) {
+    for (unsigned base = 0; base < seats; base += FX_IDLE_WORD_BITS) {
+        for (uint64_t bits; (bits = atomic_load(&idle->asleep[base / FX_IDLE_WORD_BITS])) != 0;) {
             unsigned index = base + (unsigned)__builtin_ctzll(bits);
             if (!rouse(idle, index))
                 continue;
@@ -80,7 +77,8 @@ void fx__idle_insist(fx_idle *idle) {
 
 bool fx__idle_sleep(fx_idle *idle, unsigned index, int64_t deadline) {
     atomic_fetch_add(&idle->counts, FX_SLEEPER - FX_SEARCHER);
-    atomic_fetch_or(&idle->asleep[index / WORD_BITS], UINT64_C(1) << (index % WORD_BITS));
+    atomic_fetch_or(&idle->asleep[index / FX_IDLE_WORD_BITS], UINT64_C(1)
+                                                                  << (index % FX_IDLE_WORD_BITS));
     /* Pairs with fx__idle_notify(): either the producer sees our bit, or we see its work. */
     bool parks = !idle->has_work(idle->pool);
     if (parks)

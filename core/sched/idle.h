@@ -27,6 +27,10 @@ typedef struct {
     void *pool;
 } fx_idle;
 
+enum {
+    FX_IDLE_WORD_BITS = 64
+};
+
 #define FX_SLEEPER INT64_C(1)
 #define FX_SEARCHER (INT64_C(1) << 32)
 
@@ -56,6 +60,11 @@ static inline int fx__idle_searchers(fx_idle *idle) {
 static inline bool fx__idle_has_sleepers(fx_idle *idle) {
     /* Model: only a hint. */
     return (uint32_t)atomic_load(&idle->counts) != 0;
+}
+
+/* True only between fx__idle_sleep()'s start and its return. */
+static inline bool fx__idle_is_asleep(fx_idle *idle, unsigned index) {
+    return atomic_load(&idle->asleep[index / FX_IDLE_WORD_BITS]) >> index % FX_IDLE_WORD_BITS & 1;
 }
 
 /* Whether someone sleeps and nobody searches. */

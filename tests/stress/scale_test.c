@@ -19,12 +19,13 @@ typedef struct {
 
 /* These leave room for the worst schedule, in which each task finds everyone asleep. A wake-up or a
  * shared write for each worker would still exceed them. Only reading may grow with the pool: a
- * thief that finds nothing has looked at every peer. */
+ * thief that finds nothing has looked at every peer that is awake. */
 static const allowance queued_task = {{2, 0.2, 25, 20, 2, 150}, {.reads = 1}};
 static const allowance private_fork = {{0.01, 0.001, 2.1, 0.05, 0.01, 4},
                                        {.steal_attempts = 0.002, .reads = 0.04}};
 static const allowance stolen_fork = {{5, 2.5, 70, 50, 0, 100},
                                       {.steal_attempts = 12, .reads = 120}};
+static const allowance lone_fork = {{5, 2.5, 70, 50, 100, 400}, {.reads = 40}};
 
 typedef struct {
     const char *name;
@@ -197,7 +198,7 @@ TEST(so_do_the_items_of_a_coarse_loop) {
 }
 
 TEST(a_lone_fork_wakes_few_workers) {
-    check_growth(&(workload){"fork-join, one fork a call", NULL, lone_forks, &stolen_fork});
+    check_growth(&(workload){"fork-join, one fork a call", NULL, lone_forks, &lone_fork});
 }
 
 int main(void) {
