@@ -4,6 +4,7 @@ enum {
     WORK_PER_SAMPLE = 2000000, /* nanoseconds; a sample costs about a thousand */
     LONGEST_GAP = 65536,       /* tickets */
     LONGEST_SILENCE = 100000000,
+    TICKETS_PER_LOOK = 1024,
     YOUTH = 16, /* a young pool samples more often: the gap is at most its tickets over this */
 };
 
@@ -51,8 +52,10 @@ static void plan_next(fx_sampler *sampler, fx_inbox *inbox, uint64_t ticket, int
 /* Tasks may have become rare and long since the gap was chosen. Not every checkpoint asks, as the
  * clock would show in the cost of an empty task. */
 static bool is_overdue(fx_sampler *sampler, uint64_t ticket) {
-    return ticket / FX_INBOX_STRIDE % 8 == 0 &&
-           fx_now() - atomic_load(&sampler->taken_at) > LONGEST_SILENCE;
+    if (ticket < atomic_load(&sampler->next_look))
+        return false;
+    atomic_store(&sampler->next_look, ticket + TICKETS_PER_LOOK);
+    return fx_now() - atomic_load(&sampler->taken_at) > LONGEST_SILENCE;
 }
 
 fx_job fx__sample_next(fx_sampler *sampler, fx_inbox *inbox, fx_job job) {

@@ -28,7 +28,8 @@ typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) covered; /* tickets below it have had their sample */
     _Atomic(uint64_t) next;                           /* the ticket to sample */
     _Atomic(int64_t) taken_at;
-    _Atomic(uint64_t) gap; /* tickets between samples that the tasks' length can afford */
+    _Atomic(uint64_t) next_look; /* the ticket at which to look at the clock */
+    _Atomic(uint64_t) gap;       /* tickets between samples that the tasks' length can afford */
     alignas(FX_CACHE_LINE) fx_sample samples[FX_SAMPLES];
     fx_live_histogram queue_time, wall_time, cpu_time;
 } fx_sampler;

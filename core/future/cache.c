@@ -28,14 +28,15 @@ typedef enum {
     SIZES
 } block_size;
 
-static const size_t room[SIZES] = {FX_CACHE_LINE - sizeof(void *), FX_LARGE_BLOCK};
-
-_Static_assert(sizeof(fx_future) <= FX_CACHE_LINE - sizeof(void *), "a future fits in a block");
-
 /* Comes after a block's room, so that AddressSanitizer can watch all of that. */
 typedef struct tag {
     struct tag *next;
+    void *memory; /* from malloc() */
 } tag;
+
+static const size_t room[SIZES] = {FX_CACHE_LINE - sizeof(tag), FX_LARGE_BLOCK};
+
+_Static_assert(sizeof(fx_future) <= FX_CACHE_LINE - sizeof(tag), "a future fits in a block");
 
 typedef struct {
     tag *loose;
@@ -57,10 +58,25 @@ static void *block_of(block_size size, tag *end) {
     return (char *)end - room[size];
 }
 
-static void free_list(block_size size, tag *list) {
+static tag *tag_of(block_size size, void *block) {
+    return (tag *)((char *)block + room[size]);
+}
+
+/* Aligned by hand, since aligned_alloc() takes several times as long and wastes as much. */
+static void *allocate(block_size size) {
+    size_t line = size == PLAIN ? FX_CACHE_LINE : alignof(max_align_t);
+    char *memory = malloc(line - alignof(max_align_t) + room[size] + sizeof(tag));
+    if (!memory)
+        return NULL;
+    char *block = memory + -(uintptr_t)memory % line;
+    tag_of(size, block)->memory = memory;
+    return block;
+}
+
+static void free_list(tag *list) {
     for (tag *next; list; list = next) {
         next = list->next;
-        free(block_of(size, list));
+        free(list->memory);
     }
 }
 
@@ -68,7 +84,7 @@ static void shelve(block_size size, tag *magazine) {
     for (size_t i = 0; magazine && i < SHELVES; i++)
         if (!atomic_load(&depot[size][i]))
             magazine = atomic_exchange(&depot[size][i], magazine);
-    free_list(size, magazine);
+    free_list(magazine);
 }
 
 static tag *unshelve(block_size size) {
@@ -82,7 +98,7 @@ static tag *unshelve(block_size size) {
 static void flush(void *unused) {
     (void)unused;
     for (block_size size = 0; size < SIZES; size++) {
-        free_list(size, cache.stocks[size].loose);
+        free_list(cache.stocks[size].loose);
         shelve(size, cache.stocks[size].full);
         cache.stocks[size] = (stock){0};
     }
@@ -101,8 +117,9 @@ static bool may_cache(void) {
 
 FX_HOT void give_back(block_size size, void *block) {
     stock *own = &cache.stocks[size];
+    tag *end = tag_of(size, block);
     if (!may_cache()) {
-        free(block);
+        free(end->memory);
         return;
     }
     if (fx__unlikely(own->loose_count == MAGAZINE)) {
@@ -110,7 +127,6 @@ FX_HOT void give_back(block_size size, void *block) {
         *own = (stock){.full = own->loose};
     }
     ASAN_POISON_MEMORY_REGION(block, room[size]);
-    tag *end = (tag *)((char *)block + room[size]);
     end->next = own->loose;
     own->loose = end;
     own->loose_count++;
@@ -131,8 +147,7 @@ static bool restock(block_size size) {
 FX_HOT void *take(block_size size) {
     stock *own = &cache.stocks[size];
     if (fx__unlikely(!own->loose) && !restock(size))
-        return size == PLAIN ? aligned_alloc(FX_CACHE_LINE, FX_CACHE_LINE)
-                             : malloc(room[size] + sizeof(tag));
+        return allocate(size);
     void *block = block_of(size, own->loose);
     own->loose = own->loose->next;
     own->loose_count--;
@@ -163,5 +178,5 @@ void fx__future_cache_trim(void) {
     flush(NULL);
     for (block_size size = 0; size < SIZES; size++)
         for (tag *magazine; (magazine = unshelve(size));)
-            free_list(size, magazine);
+            free_list(magazine);
 }

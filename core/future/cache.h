@@ -6,7 +6,7 @@
 
 /* The room in a block for a future inside something larger. */
 enum {
-    FX_LARGE_BLOCK = 176
+    FX_LARGE_BLOCK = 168
 };
 
 /* Each returns NULL if there is no memory. */

@@ -76,8 +76,8 @@ TEST(nor_does_a_task_that_is_freed_by_another_thread_than_made_it) {
 TEST(the_cache_of_futures_shrinks_to_its_cap_after_a_burst) {
     enum {
         BURST = 50000,
-        /* 2 MiB of futures, and room for each thread's own and for the pool itself. */
-        CAP = (2 << 20) / 128 + 512
+        /* The depot's futures, and room for each thread's own and for the pool itself. */
+        CAP = 16384 + 512
     };
     static fx_future *futures[BURST];
     long before = amount_held(HEAP);
