@@ -24,10 +24,13 @@ static bool add_seats(fx_forkjoin *pool) {
         atomic_init(&pool->seats[index], seat);
         atomic_store(&pool->seat_count, index + 1);
         pool->workers[index].seat = seat;
-        if (index > 0)
-            fx__idle_seat(&pool->idle, index, &pool->workers[index].parker);
     }
+    fx__idle_seat(&pool->idle, pool->parallelism);
     return true;
+}
+
+static fx_parker *parker_of(void *pool, unsigned index) {
+    return &((fx_forkjoin *)pool)->workers[index].parker;
 }
 
 fx_forkjoin *fx__forkjoin_alloc(unsigned parallelism) {
@@ -39,8 +42,8 @@ fx_forkjoin *fx__forkjoin_alloc(unsigned parallelism) {
     pool->most_seats = parallelism - 1 + CALLER_SEATS + CALLER_SEATS_PER_THREAD * parallelism;
     pool->seats = fx__alloc_lines(pool->most_seats * sizeof *pool->seats);
     pool->workers = fx__alloc_lines(parallelism * sizeof *pool->workers);
-    if (pool->seats && pool->workers &&
-        fx__idle_init(&pool->idle, parallelism, fx__forkjoin_has_work, pool) == 0 &&
+    fx_idle_ops ops = {fx__forkjoin_has_work, parker_of};
+    if (pool->seats && pool->workers && fx__idle_init(&pool->idle, parallelism, ops, pool) == 0 &&
         add_seats(pool))
         return pool;
     fx__forkjoin_free(pool);

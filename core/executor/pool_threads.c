@@ -158,9 +158,11 @@ static void work(fx_seat *seat) {
 }
 
 /* Each thread that exits joins the one before it, so a shrunken pool keeps one dead stack at most.
- * A seat that has been taken over is left to its new thread. */
+ * A seat that has been taken over is left to its new thread, and the last threads to destroy. */
 static void vacate(fx_seat *seat) {
     fx_pool *pool = pool_of(seat);
+    if (atomic_load(&pool->executor.winding_down))
+        return;
     fx__lock(&pool->executor.lock);
     fx_seat *before = pool->last_vacated;
     pthread_t dead = pthread_self();
@@ -183,6 +185,9 @@ static void *worker_main(void *arg) {
         pthread_join(told.predecessor, NULL);
     fx_worker *worker = &told.seat->worker;
     fx_pool *pool = pool_of(told.seat);
+    /* With no work in sight, a spin would only slow the thread that is starting the others. */
+    if (told.first.code == FX_JOB_NONE)
+        worker->runner.spin.pausing.skip = 1;
     fx__worker_begin(worker);
     fx__worker_run(worker, told.first,
                    fx__is_hand_off(pool) ? FX_RELEASE_AT_END : FX_RELEASE_NEVER);
@@ -247,7 +252,9 @@ int fx__pool_start_worker(fx_pool *pool, fx_job first) {
 }
 
 void fx__pool_join(fx_executor *executor) {
-    fx_seat *last = ((fx_pool *)executor)->last_vacated;
-    if (last)
-        pthread_join(last->thread, NULL);
+    for (unsigned i = 0, count = fx__worker_count(executor); i < count; i++) {
+        fx_seat *seat = (fx_seat *)fx__worker_at(executor, i);
+        if (seat->joinable)
+            pthread_join(seat->thread, NULL);
+    }
 }

@@ -25,9 +25,7 @@ fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size) {
     fx__stacks_init(&carrier->stacks, stack_size, sizeof(fx_fiber));
     carrier->ready_end = &carrier->ready;
     /* The run queue parks us in the poller. A hook that waits must not consume those wakes. */
-    fx_runner *runner = &carrier->worker.runner;
-    runner->parker = &carrier->poller.parker;
-    fx__idle_seat(&executor->queue.idle, runner->index, runner->parker);
+    carrier->worker.runner.parker = &carrier->poller.parker;
     return carrier;
 }
 

@@ -5,25 +5,20 @@
 #include <errno.h>
 #include <stdlib.h>
 
-int fx__idle_init(fx_idle *idle, unsigned capacity, bool (*has_work)(void *), void *pool) {
-    idle->has_work = has_work;
+int fx__idle_init(fx_idle *idle, unsigned capacity, fx_idle_ops ops, void *pool) {
+    idle->ops = ops;
     idle->pool = pool;
     idle->asleep =
         (_Atomic(uint64_t) *)calloc(capacity / FX_IDLE_WORD_BITS + 1, sizeof *idle->asleep);
-    idle->parkers = (_Atomic(fx_parker *) *)calloc(capacity + 1, sizeof *idle->parkers);
-    return idle->asleep && idle->parkers ? 0 : -ENOMEM;
+    return idle->asleep ? 0 : -ENOMEM;
 }
 
 void fx__idle_destroy(fx_idle *idle) {
     free(idle->asleep);
-    free(idle->parkers);
 }
 
-void fx__idle_seat(fx_idle *idle, unsigned index, fx_parker *parker) {
-    atomic_store(&idle->parkers[index], parker);
-    unsigned seats = atomic_load(&idle->seats);
-    while (seats <= index && !atomic_compare_exchange_weak(&idle->seats, &seats, index + 1))
-        continue;
+static fx_parker *parker_of(fx_idle *idle, unsigned index) {
+    return idle->ops.parker_of(idle->pool, index);
 }
 
 /* Makes a sleeper a searcher. Of the sleeper itself and any wakers, one succeeds. */
@@ -44,7 +39,7 @@ bool fx__idle_wake_one(fx_idle *idle) {
             if (!rouse(idle, index))
                 continue;
             atomic_fetch_add(&idle->wakes, 1);
-            fx__unpark(atomic_load(&idle->parkers[index]));
+            fx__unpark(parker_of(idle, index));
             return true;
         }
     }
@@ -53,11 +48,8 @@ bool fx__idle_wake_one(fx_idle *idle) {
 
 void fx__idle_wake_all(fx_idle *idle) {
     unsigned seats = atomic_load(&idle->seats);
-    for (unsigned index = 0; index < seats; index++) {
-        fx_parker *parker = atomic_load(&idle->parkers[index]);
-        if (parker)
-            fx__unpark(parker);
-    }
+    for (unsigned index = 0; index < seats; index++)
+        fx__unpark(parker_of(idle, index));
 }
 
 void fx__idle_insist(fx_idle *idle) {
@@ -66,8 +58,8 @@ void fx__idle_insist(fx_idle *idle) {
     /* Every sleeper has been chosen already, so finish whichever wakes are half done. */
     unsigned seats = atomic_load(&idle->seats);
     for (unsigned index = 0; index < seats; index++) {
-        fx_parker *parker = atomic_load(&idle->parkers[index]);
-        if (parker && atomic_load(&parker->state) != FX_AWAKE) {
+        fx_parker *parker = parker_of(idle, index);
+        if (atomic_load(&parker->state) != FX_AWAKE) {
             fx_resume again = {parker, parker->ops};
             fx__notify(parker);
             fx__resume(again);
@@ -77,12 +69,12 @@ void fx__idle_insist(fx_idle *idle) {
 
 bool fx__idle_sleep(fx_idle *idle, unsigned index, int64_t deadline) {
     atomic_fetch_add(&idle->counts, FX_SLEEPER - FX_SEARCHER);
-    atomic_fetch_or(&idle->asleep[index / FX_IDLE_WORD_BITS], UINT64_C(1)
-                                                                  << (index % FX_IDLE_WORD_BITS));
+    uint64_t bit = UINT64_C(1) << (index % FX_IDLE_WORD_BITS);
+    atomic_fetch_or(&idle->asleep[index / FX_IDLE_WORD_BITS], bit);
     /* Pairs with fx__idle_notify(): either the producer sees our bit, or we see its work. */
-    bool parks = !idle->has_work(idle->pool);
+    bool parks = !idle->ops.has_work(idle->pool);
     if (parks)
-        fx__park(atomic_load(&idle->parkers[index]), deadline);
+        fx__park(parker_of(idle, index), deadline);
     rouse(idle, index);
     return parks;
 }

@@ -14,16 +14,21 @@
 #include "core/base/parker.h"
 
 typedef struct {
+    bool (*has_work)(void *pool); /* seq_cst reads of all that producers publish */
+    /* A parker lasts as long as the pool, and does not mind a needless resume. */
+    fx_parker *(*parker_of)(void *pool, unsigned index);
+} fx_idle_ops;
+
+typedef struct {
     /* Sleepers in the low half, searchers in the high half. A waker moves the sleeper it chose
      * afterwards, so searchers may read low (even negative) and sleepers high: both cause only
      * needless wakes. */
     alignas(FX_CACHE_LINE) _Atomic(int64_t) counts;
     _Atomic(uint64_t) wakes; /* statistic */
 
-    alignas(FX_CACHE_LINE) _Atomic(unsigned) seats; /* one more than the highest index seen */
-    _Atomic(uint64_t) *asleep;                      /* a bit a worker; its clearer moves counts */
-    _Atomic(fx_parker *) *parkers;
-    bool (*has_work)(void *pool); /* seq_cst reads of all that producers publish */
+    alignas(FX_CACHE_LINE) _Atomic(unsigned) seats;
+    _Atomic(uint64_t) *asleep; /* a bit a worker; its clearer moves counts */
+    fx_idle_ops ops;
     void *pool;
 } fx_idle;
 
@@ -35,12 +40,13 @@ enum {
 #define FX_SEARCHER (INT64_C(1) << 32)
 
 /* For workers 0 to `capacity` - 1. `idle` starts zeroed. Returns 0 or -ENOMEM. */
-int fx__idle_init(fx_idle *idle, unsigned capacity, bool (*has_work)(void *), void *pool);
+int fx__idle_init(fx_idle *idle, unsigned capacity, fx_idle_ops ops, void *pool);
 void fx__idle_destroy(fx_idle *idle);
 
-/* Introduces a worker before it first sleeps. Its parker must last as long as `idle`, and must not
- * mind a needless resume. */
-void fx__idle_seat(fx_idle *idle, unsigned index, fx_parker *parker);
+/* Says that the workers below `count` have parkers. Comes before any of them sleeps. */
+static inline void fx__idle_seat(fx_idle *idle, unsigned count) {
+    atomic_store(&idle->seats, count);
+}
 
 /* Wakes the lowest-numbered sleeper, as a searcher, so that the highest ones can time out. */
 bool fx__idle_wake_one(fx_idle *idle);
@@ -87,7 +93,7 @@ static inline void fx__idle_search(fx_idle *idle) {
  * work remains. */
 static inline void fx__idle_found(fx_idle *idle) {
     atomic_fetch_sub(&idle->counts, FX_SEARCHER);
-    if (fx__idle_needs_wake(idle) && idle->has_work(idle->pool))
+    if (fx__idle_needs_wake(idle) && idle->ops.has_work(idle->pool))
         fx__idle_wake_one(idle);
 }
 

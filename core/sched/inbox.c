@@ -4,6 +4,7 @@
 #include "core/sched/inbox.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 int fx__inbox_init(fx_inbox *inbox, uint64_t capacity, uint64_t least_size, const fx_inbox_ops *ops,
                    void *user) {
@@ -11,7 +12,7 @@ int fx__inbox_init(fx_inbox *inbox, uint64_t capacity, uint64_t least_size, cons
     inbox->least_size = least_size;
     inbox->ops = ops;
     inbox->user = user;
-    fx_ring *ring = fx__ring_get(&inbox->rings, NULL, least_size);
+    fx_ring *ring = fx__ring_get(&inbox->rings, NULL, MIN(least_size, FX_RING_SMALL));
     atomic_init(&inbox->stride, FX_INBOX_STRIDE);
     atomic_init(&inbox->ring, ring);
     return ring ? 0 : -ENOMEM;
@@ -112,10 +113,16 @@ bool fx__inbox_left_behind(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
     return left;
 }
 
+/* Tickets below this have a free slot. A first ring that is too small serves for one lap only, so
+ * that a warm inbox has done its growing. */
+static uint64_t end_of_room(fx_inbox *inbox, const fx_ring *ring) {
+    return (ring->size < inbox->least_size ? 0 : fx__inbox_head(inbox)) + ring->size;
+}
+
 static bool grow(fx_inbox *inbox) {
     fx__lock(&inbox->lock);
     uint64_t tail = fx__inbox_tail(inbox);
-    bool has_room = tail < fx__inbox_head(inbox) + atomic_load(&inbox->ring)->size;
+    bool has_room = tail < end_of_room(inbox, atomic_load(&inbox->ring));
     has_room = has_room || rebuild(inbox);
     fx__unlock(&inbox->lock);
     return has_room;
@@ -157,14 +164,10 @@ static uint64_t allowed_limit(fx_inbox *inbox, uint64_t ticket) {
 static uint64_t room_limit(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
     uint64_t room = atomic_load(&ring->room);
     if (ticket >= room) {
-        room = fx__inbox_head(inbox) + ring->size;
+        room = end_of_room(inbox, ring);
         atomic_store(&ring->room, room);
     }
     return room;
-}
-
-static uint64_t least(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
 }
 
 int fx__inbox_push(fx_inbox *inbox, fx_job job, uint64_t ignore) {
@@ -191,7 +194,7 @@ int fx__inbox_push(fx_inbox *inbox, fx_job job, uint64_t ignore) {
             continue;
         }
         uint64_t checkpoint = ticket + atomic_load(&inbox->stride);
-        atomic_store(&ring->limit, least(least(allowed, room), checkpoint));
+        atomic_store(&ring->limit, MIN(MIN(allowed, room), checkpoint));
         if (fx__inbox_fill(inbox, tail, ring, job))
             return 0;
     }

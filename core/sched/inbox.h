@@ -58,8 +58,8 @@ typedef struct {
     fx_ring *rings;
 } fx_inbox;
 
-/* `inbox` starts zeroed. Its ring never has fewer slots than `least_size`, a power of two.
- * Returns 0 or -ENOMEM. */
+/* `inbox` starts zeroed. Its first ring is small, so that a pool costs little to make. No later
+ * one has fewer slots than `least_size`, a power of two. Returns 0 or -ENOMEM. */
 int fx__inbox_init(fx_inbox *inbox, uint64_t capacity, uint64_t least_size, const fx_inbox_ops *ops,
                    void *user);
 void fx__inbox_destroy(fx_inbox *inbox);

@@ -2,23 +2,26 @@
 
 #include "core/base/memory.h"
 
+#include <stdlib.h>
+
 enum {
     WORD_BITS = 64
 };
 
-/* One mapping: the slots, so that they start on a page, then the header, then the holes. */
+/* One block: the slots, so that they start a mapping, then the header, then the holes. */
 static size_t header_offset(uint64_t size) {
     size_t bytes = (size_t)size * sizeof(fx_slot);
     return (bytes + FX_CACHE_LINE - 1) / FX_CACHE_LINE * FX_CACHE_LINE;
 }
 
-static size_t mapping_size(uint64_t size) {
+static size_t block_size(uint64_t size) {
     size_t words = (size_t)size / WORD_BITS + 1;
     return header_offset(size) + sizeof(fx_ring) + words * sizeof(uint64_t);
 }
 
-static fx_ring *map_ring(uint64_t size) {
-    char *pages = (char *)fx__map(mapping_size(size));
+static fx_ring *new_ring(uint64_t size) {
+    size_t bytes = block_size(size);
+    char *pages = (char *)(size <= FX_RING_SMALL ? fx__alloc_lines(bytes) : fx__map(bytes));
     if (!pages)
         return NULL;
     fx_ring *ring = (fx_ring *)(pages + header_offset(size));
@@ -40,7 +43,7 @@ fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size) {
     while (ring && (ring == current || ring->size != size || ring->hole_count > 0))
         ring = ring->next;
     if (!ring) {
-        ring = map_ring(size);
+        ring = new_ring(size);
         if (!ring)
             return NULL;
         ring->next = *list;
@@ -60,7 +63,10 @@ void fx__ring_rest(fx_ring *ring) {
 void fx__ring_free_all(fx_ring *list) {
     while (list) {
         fx_ring *next = list->next;
-        fx__unmap(list->slots, mapping_size(list->size));
+        if (list->size <= FX_RING_SMALL)
+            free(list->slots);
+        else
+            fx__unmap(list->slots, block_size(list->size));
         list = next;
     }
 }

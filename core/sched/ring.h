@@ -26,9 +26,9 @@ typedef struct fx_ring {
     _Atomic(uint64_t) limit;                       /* tickets below it need no other check */
 } fx_ring;
 
-/* A ring larger than this (1 MiB) gives its memory back when it is not needed. */
 enum {
-    FX_RING_KEPT = 65536
+    FX_RING_SMALL = 256,  /* up to this, a ring is on the heap */
+    FX_RING_KEPT = 65536, /* above this (1 MiB), it gives its memory back when it is not needed */
 };
 
 /* Reuses a blank ring of the list, other than `current`, or adds one. NULL if there is no memory.

@@ -9,11 +9,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* A bounded queue of the default size never has to grow. */
+/* A bounded queue of the default size never has to grow beyond this. */
 enum {
-    SMALLEST_RING = 256,
-    LARGEST_FIRST_RING = 8192
+    LARGEST_USUAL_RING = 8192
 };
 
 enum {
@@ -56,6 +56,10 @@ static bool has_work(void *user) {
            (fx__idle_searchers(&queue->idle) <= 0 && any_deque_has_jobs(queue));
 }
 
+static fx_parker *parker_of(void *queue, unsigned index) {
+    return fx__runq_runner(queue, index)->parker;
+}
+
 int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
                   const fx_placement *placement, const fx_job_ops *jobs) {
     static const fx_inbox_ops ops = {count_released, is_dead, bury};
@@ -64,14 +68,14 @@ int fx__runq_init(fx_runq *queue, uint64_t capacity, unsigned most_runners,
     queue->roomy = capacity >= ROOMY;
     /* Several batches fit within the bound, so producers can work while runners do. */
     queue->batch_limit = capacity / 4 < FX_BATCH_LIMIT ? capacity / 4 + 1 : FX_BATCH_LIMIT;
-    uint64_t slots = SMALLEST_RING;
-    while (slots < 2 * capacity && slots < LARGEST_FIRST_RING)
+    uint64_t slots = FX_RING_SMALL;
+    while (slots < 2 * capacity && slots < LARGEST_USUAL_RING)
         slots *= 2;
 
-    queue->runners = malloc(most_runners * sizeof *queue->runners);
-    if (!queue->runners)
-        return -ENOMEM;
-    int error = fx__idle_init(&queue->idle, most_runners, has_work, queue);
+    queue->most_runners = most_runners;
+    atomic_init(&queue->runners, queue->few);
+    int error =
+        fx__idle_init(&queue->idle, most_runners, (fx_idle_ops){has_work, parker_of}, queue);
     return error ? error : fx__inbox_init(&queue->inbox, capacity, slots, &ops, queue);
 }
 
@@ -81,23 +85,34 @@ void fx__runq_destroy(fx_runq *queue) {
         fx__deque_destroy(&runner->deque);
         free(runner);
     }
-    free(queue->runners);
+    if (atomic_load(&queue->runners) != queue->few)
+        free(atomic_load(&queue->runners));
     fx__idle_destroy(&queue->idle);
     fx__inbox_destroy(&queue->inbox);
+}
+
+static int make_room_for_runner(fx_runq *queue) {
+    if (atomic_load(&queue->count) < FX_FEW_RUNNERS || atomic_load(&queue->runners) != queue->few)
+        return 0;
+    fx_runner **all = malloc(queue->most_runners * sizeof *all);
+    if (!all)
+        return -ENOMEM;
+    atomic_store(&queue->runners, memcpy(all, queue->few, sizeof queue->few));
+    return 0;
 }
 
 int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker) {
     size_t slots = 1;
     while (slots < queue->batch_limit)
         slots *= 2;
-    int error = fx__deque_init(&runner->deque, slots);
-    if (error)
+    int error = make_room_for_runner(queue);
+    if (error || (error = fx__deque_init(&runner->deque, slots)))
         return error;
     runner->parker = parker;
     runner->index = atomic_load(&queue->count);
     runner->batch_size = 1;
-    fx__idle_seat(&queue->idle, runner->index, parker);
-    atomic_store(&queue->runners[runner->index], runner);
+    atomic_load(&queue->runners)[runner->index] = runner;
+    fx__idle_seat(&queue->idle, runner->index + 1);
     atomic_store(&queue->count, runner->index + 1);
     return 0;
 }

@@ -19,6 +19,11 @@ enum {
     FX_BATCH_LIMIT = 256
 };
 
+/* Runners that need no table of their own. */
+enum {
+    FX_FEW_RUNNERS = 32
+};
+
 /* One thread's side of the queue. It outlives the thread, and may be taken over by another. */
 typedef struct fx_runner {
     fx_deque deque;
@@ -57,8 +62,9 @@ struct fx_runq {
     fx_inbox inbox;
     fx_idle idle;
 
-    alignas(FX_CACHE_LINE) _Atomic(fx_runner *) *runners;
+    alignas(FX_CACHE_LINE) _Atomic(fx_runner **) runners; /* `few`, until that is outgrown */
     _Atomic(unsigned) count;
+    unsigned most_runners;
     const char *name;           /* for probes; the user sets it */
     _Atomic(unsigned) per_wake; /* jobs that take as long as a wake; 0 if that is very many */
     size_t batch_limit;
@@ -68,6 +74,7 @@ struct fx_runq {
     fx_wait_queue room;    /* woken for each place released */
     fx_wait_queue drained; /* woken when the inbox is at most half full */
     fx_wait_queue quiet;   /* woken when a runner runs out of work */
+    fx_runner *few[FX_FEW_RUNNERS];
 
     alignas(FX_CACHE_LINE) _Atomic(unsigned) stocked; /* runners whose deque may hold jobs */
 
@@ -88,7 +95,7 @@ int fx__runq_add(fx_runq *queue, fx_runner *runner, fx_parker *parker);
 
 static inline fx_runner *fx__runq_runner(fx_runq *queue, unsigned index) {
     /* Model: the load of the count has ordered this already. */
-    return atomic_load(&queue->runners[index]);
+    return atomic_load(&queue->runners)[index];
 }
 
 /* ---- Producers */

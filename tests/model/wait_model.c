@@ -129,9 +129,12 @@ static bool has_tokens(void *unused) {
     return atomic_load(&tokens) > 0;
 }
 
+static fx_parker *parker_of(void *unused, unsigned index) {
+    return &parkers[index];
+}
+
 static void worker(void *own) {
     unsigned index = (unsigned)((fx_parker *)own - parkers);
-    fx__idle_seat(&idle, index, own);
     fx__idle_search(&idle);
     while (!take_token(NULL))
         fx__idle_sleep(&idle, index, model_choose(8) ? FX_FOREVER : fx__deadline(FX_US(5)));
@@ -148,9 +151,10 @@ static void producer(void *unused) {
 }
 
 MODEL(wait_idle_workers_strand_no_job, 30000) {
-    REQUIRE(fx__idle_init(&idle, WORKERS, has_tokens, NULL) == 0);
+    REQUIRE(fx__idle_init(&idle, WORKERS, (fx_idle_ops){has_tokens, parker_of}, NULL) == 0);
     int threads[2 * WORKERS], count = 0;
     for (unsigned i = 0, workers = 1 + model_choose(WORKERS); i < workers; i++) {
+        fx__idle_seat(&idle, i + 1);
         threads[count++] = model_spawn(worker, &parkers[i]);
         threads[count++] = model_spawn(producer, NULL);
     }
