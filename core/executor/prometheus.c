@@ -3,14 +3,12 @@
 #include <fastexec/prometheus.h>
 #include <fastexec/stats.h>
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     fx_executor_stats stats;
     char *labels;
-    size_t name_length; /* of the start of `labels`, which is pool="..." */
 } snapshot;
 
 /* ---- Labels */
@@ -47,21 +45,75 @@ static char *escape(char *out, const char *name) {
     return out;
 }
 
-/* One series twice would spoil the whole scrape, and unnamed pools all have the same name. */
-static int label(snapshot *pools, size_t index) {
-    snapshot *pool = &pools[index];
+static int label(snapshot *pool) {
     pool->labels =
         malloc(3 * strlen(pool->stats.name) + sizeof "pool=\"\",copy=\"18446744073709551615\"");
     if (!pool->labels)
         return -ENOMEM;
-    char *end = stpcpy(escape(stpcpy(pool->labels, "pool=\""), pool->stats.name), "\"");
-    pool->name_length = (size_t)(end - pool->labels);
-    size_t copy = 1;
-    for (size_t i = 0; i < index; i++)
-        copy += strncmp(pools[i].labels, pool->labels, pool->name_length) == 0;
-    if (copy > 1)
-        sprintf(end, ",copy=\"%zu\"", copy);
+    stpcpy(escape(stpcpy(pool->labels, "pool=\""), pool->stats.name), "\"");
     return 0;
+}
+
+static int by_label_then_place(const void *left, const void *right) {
+    const snapshot *a = *(snapshot *const *)left;
+    const snapshot *b = *(snapshot *const *)right;
+    int order = strcmp(a->labels, b->labels);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* One series twice would spoil the whole scrape, and unnamed pools all have the same name. */
+static int number_copies(snapshot *pools, size_t count) {
+    snapshot **sorted = calloc(count, sizeof *sorted);
+    if (!sorted)
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &pools[i];
+    qsort(sorted, count, sizeof *sorted, by_label_then_place);
+    for (size_t i = 1, original = 0; i < count; i++) {
+        char *labels = sorted[i]->labels;
+        if (strcmp(labels, sorted[original]->labels) == 0)
+            sprintf(labels + strlen(labels), ",copy=\"%zu\"", i - original + 1);
+        else
+            original = i;
+    }
+    free(sorted);
+    return 0;
+}
+
+/* ---- Text. A pool has over a hundred lines, and fprintf() would be most of their cost. */
+
+typedef struct {
+    FILE *stream;
+    size_t used;
+    char text[1024];
+} writer;
+
+static void drain(writer *out) {
+    fwrite(out->text, 1, out->used, out->stream);
+    out->used = 0;
+}
+
+static inline void put_bytes(writer *out, const char *text, size_t length) {
+    if (length > sizeof out->text - out->used) {
+        drain(out);
+        fwrite(text, 1, length, out->stream);
+        return;
+    }
+    memcpy(out->text + out->used, text, length);
+    out->used += length;
+}
+
+static inline void put(writer *out, const char *text) {
+    put_bytes(out, text, strlen(text));
+}
+
+static void put_number(writer *out, uint64_t number) {
+    char digits[20];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + number % 10);
+    while (number /= 10);
+    put_bytes(out, digits + first, sizeof digits - first);
 }
 
 /* ---- Metrics */
@@ -106,48 +158,80 @@ static const metric metrics[] = {
     {"task_cpu_seconds", HISTOGRAM, AT(cpu_time), "CPU time of a task; sampled."},
 };
 
+/* Up to the end of the pool's labels. */
+static inline void begin_line(writer *out, const metric *m, const char *suffix,
+                              const snapshot *pool) {
+    put(out, "fastexec_");
+    put(out, m->name);
+    put(out, suffix);
+    put(out, "{");
+    put(out, pool->labels);
+}
+
+static void end_line(writer *out, uint64_t value) {
+    put(out, "} ");
+    put_number(out, value);
+    put(out, "\n");
+}
+
 /* Seconds are written as whole nanoseconds with an exponent: a decimal point follows the locale. */
-static void write_histogram(FILE *out, const char *name, const char *labels,
+static void write_histogram(writer *out, const metric *m, const snapshot *pool,
                             const fx_histogram *histogram) {
     uint64_t so_far = 0;
     for (int i = 0; i < FX_HISTOGRAM_BUCKETS - 1; i++) {
         so_far += histogram->buckets[i];
-        fprintf(out, "fastexec_%s_bucket{%s,le=\"%" PRId64 "e-9\"} %" PRIu64 "\n", name, labels,
-                FX_HISTOGRAM_BOUND(i), so_far);
+        begin_line(out, m, "_bucket", pool);
+        put(out, ",le=\"");
+        put_number(out, (uint64_t)FX_HISTOGRAM_BOUND(i));
+        put(out, "e-9\"");
+        end_line(out, so_far);
     }
-    uint64_t count = histogram->count;
-    fprintf(out, "fastexec_%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, count);
-    fprintf(out, "fastexec_%s_sum{%s} %.0fe-9\n", name, labels, histogram->sum);
-    fprintf(out, "fastexec_%s_count{%s} %" PRIu64 "\n", name, labels, count);
+    begin_line(out, m, "_bucket", pool);
+    put(out, ",le=\"+Inf\"");
+    end_line(out, histogram->count);
+    char sum[64]; /* it can outgrow a uint64_t, but not the square of one */
+    snprintf(sum, sizeof sum, "} %.0fe-9\n", histogram->sum);
+    begin_line(out, m, "_sum", pool);
+    put(out, sum);
+    begin_line(out, m, "_count", pool);
+    end_line(out, histogram->count);
 }
 
-static void write_sample(FILE *out, const metric *m, const snapshot *pool) {
+static void write_sample(writer *out, const metric *m, const snapshot *pool) {
     const void *value = (const char *)&pool->stats + m->offset;
     if (m->type == HISTOGRAM) {
-        write_histogram(out, m->name, pool->labels, value);
+        write_histogram(out, m, pool, value);
         return;
     }
-    fprintf(out, "fastexec_%s{%s} ", m->name, pool->labels);
+    begin_line(out, m, "", pool);
     if (m->type == INT_GAUGE)
-        fprintf(out, "%d\n", *(const int *)value);
-    else if (m->type == COUNTER)
-        fprintf(out, "%" PRIu64 "\n", *(const uint64_t *)value);
-    else if (*(const int64_t *)value == FX_UNBOUNDED)
-        fputs("+Inf\n", out);
+        end_line(out, (uint64_t)(*(const int *)value));
+    else if (m->type == GAUGE && *(const int64_t *)value == FX_UNBOUNDED)
+        put(out, "} +Inf\n");
     else
-        fprintf(out, "%" PRId64 "\n", *(const int64_t *)value);
+        end_line(out, *(const uint64_t *)value); /* no gauge is negative */
 }
 
-static int write_all(FILE *out, const snapshot *pools, size_t count) {
+static void write_heading(writer *out, const char *kind, const metric *m, const char *text) {
+    put(out, kind);
+    put(out, m->name);
+    put(out, " ");
+    put(out, text);
+    put(out, "\n");
+}
+
+static int write_all(FILE *stream, const snapshot *pools, size_t count) {
     static const char *const types[] = {"gauge", "gauge", "counter", "histogram"};
+    writer out = {.stream = stream};
     errno = 0;
     for (const metric *m = metrics; m < metrics + sizeof metrics / sizeof *metrics; m++) {
-        fprintf(out, "# HELP fastexec_%s %s\n", m->name, m->help);
-        fprintf(out, "# TYPE fastexec_%s %s\n", m->name, types[m->type]);
+        write_heading(&out, "# HELP fastexec_", m, m->help);
+        write_heading(&out, "# TYPE fastexec_", m, types[m->type]);
         for (size_t i = 0; i < count; i++)
-            write_sample(out, m, &pools[i]);
+            write_sample(&out, m, &pools[i]);
     }
-    if (fflush(out) == 0 && !ferror(out))
+    drain(&out);
+    if (fflush(stream) == 0 && !ferror(stream))
         return 0;
     return errno ? -errno : -EIO;
 }
@@ -163,7 +247,9 @@ int fx_write_prometheus(FILE *out, fx_executor *const *executors, size_t count) 
     int error = 0;
     for (size_t i = 0; !error && i < count; i++)
         if (!(error = fx_executor_get_stats(executors[i], &pools[i].stats)))
-            error = label(pools, i);
+            error = label(&pools[i]);
+    if (!error)
+        error = number_copies(pools, count);
     if (!error)
         error = write_all(out, pools, count);
     for (size_t i = 0; i < count; i++)

@@ -11,19 +11,8 @@ static fx_executor *named(const char *name, int64_t capacity) {
     return make(config);
 }
 
-/* The caller frees it. */
-static char *scrape(void) {
-    fx_executor *pools[] = {named("say \"hi\"\\\nup 1", 7),
-                            named("caf\xc3\xa9 \xff\xed\xa0\x80\xc0\xaf\xe2\x82", 7),
-                            named("twin", FX_UNBOUNDED),
-                            named("twin", 7),
-                            named("twin\"", 7),
-                            named("", 7),
-                            NULL};
-    size_t count = sizeof pools / sizeof(fx_executor *);
-    CHECK(fx_executor_create_fibers(&pools[count - 1], NULL) == 0);
-    for (int i = 0; i < 3; i++)
-        CHECK(finish(submit_run(pools[2], do_nothing, NULL)) == 0);
+/* Destroys the pools. The caller frees the text. */
+static char *scrape_pools(fx_executor **pools, size_t count) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
@@ -34,6 +23,22 @@ static char *scrape(void) {
     return text;
 }
 
+static char *scrape(void) {
+    fx_executor *pools[] = {named("say \"hi\"\\\nup 1", 7),
+                            named("caf\xc3\xa9 \xff\xed\xa0\x80\xc0\xaf\xe2\x82", 7),
+                            named("twin", FX_UNBOUNDED),
+                            named("twin", 7),
+                            named("twin\"", 7),
+                            named("", 7),
+                            named("twin", 9),
+                            NULL};
+    size_t count = sizeof pools / sizeof(fx_executor *);
+    CHECK(fx_executor_create_fibers(&pools[count - 1], NULL) == 0);
+    for (int i = 0; i < 3; i++)
+        CHECK(finish(submit_run(pools[2], do_nothing, NULL)) == 0);
+    return scrape_pools(pools, count);
+}
+
 TEST(every_pool_has_its_own_series_and_names_stay_text) {
     static const char *const lines[] = {
         "\nfastexec_queue_capacity{pool=\"say \\\"hi\\\"\\\\\\nup 1\"} 7\n",
@@ -41,6 +46,7 @@ TEST(every_pool_has_its_own_series_and_names_stay_text) {
         "\nfastexec_queue_capacity{pool=\"twin\"} +Inf\n",
         "\nfastexec_tasks_completed_total{pool=\"twin\"} 3\n",
         "\nfastexec_tasks_completed_total{pool=\"twin\",copy=\"2\"} 0\n",
+        "\nfastexec_queue_capacity{pool=\"twin\",copy=\"3\"} 9\n",
         "\nfastexec_tasks_completed_total{pool=\"twin\\\"\"} 0\n",
         "\nfastexec_task_wall_seconds_bucket{pool=\"twin\",le=\"+Inf\"} ",
         "\nfastexec_task_cpu_seconds_bucket{pool=\"fastexec\",le=\"128e-9\"} 0\n",
@@ -49,6 +55,15 @@ TEST(every_pool_has_its_own_series_and_names_stay_text) {
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
         if (!strstr(text, lines[i]))
             fail_msg("missing: %s", lines[i]);
+    free(text);
+}
+
+TEST(a_long_name_is_written_whole) {
+    char name[3000] = "", line[3100];
+    memset(name, 'x', sizeof name - 1);
+    char *text = scrape_pools((fx_executor *[]){named(name, 7)}, 1);
+    snprintf(line, sizeof line, "\nfastexec_queue_capacity{pool=\"%s\"} 7\n", name);
+    assert_non_null(strstr(text, line));
     free(text);
 }
 
@@ -83,6 +98,7 @@ TEST(a_stream_that_fails_and_bad_arguments_give_errors) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_pool_has_its_own_series_and_names_stay_text),
+        cmocka_unit_test(a_long_name_is_written_whole),
         cmocka_unit_test(promtool_accepts_the_text),
         cmocka_unit_test(a_stream_that_fails_and_bad_arguments_give_errors),
     };
