@@ -168,23 +168,17 @@ void call_count_cleanup(void *counter) {
     call_increment(counter);
 }
 
-long call_on_threads(long count, void *(*body)(void *), void *arg) {
-    pthread_t *threads = bench_alloc((size_t)count, sizeof *threads);
-    for (long i = 0; i < count; i++)
-        BENCH_OK(pthread_create(&threads[i], NULL, body, arg));
-    long right = 0;
-    for (long i = 0; i < count; i++) {
-        void *result;
-        right += pthread_join(threads[i], &result) == 0 && result == arg;
-    }
-    free(threads);
-    return right;
-}
-
 static void *return_at_once(void *arg) {
     return arg;
 }
 
 long call_start_threads(long count) {
-    return call_on_threads(count, return_at_once, NULL);
+    pthread_t *threads = bench_alloc((size_t)count, sizeof *threads);
+    for (long i = 0; i < count; i++)
+        BENCH_OK(pthread_create(&threads[i], NULL, return_at_once, NULL));
+    long joined = 0;
+    for (long i = 0; i < count; i++)
+        joined += pthread_join(threads[i], NULL) == 0;
+    free(threads);
+    return joined;
 }

@@ -70,11 +70,7 @@ int call_nothing(void *unused);
 int call_increment(void *counter);
 void call_count_cleanup(void *counter);
 
-/* Starts `count` threads, each running `body(arg)`, then joins them. Returns how many gave `arg`.
- */
-long call_on_threads(long count, void *(*body)(void *), void *arg);
-
-/* The baseline of starting a pool: call_on_threads() with threads that do nothing. */
+/* The baseline of starting a pool: starts `count` threads that do nothing, then joins them. */
 long call_start_threads(long count);
 
 #endif

@@ -7,68 +7,28 @@
 #include <unistd.h>
 
 enum {
-    RIVALS = 4,
     NAP_NS = 100000
 };
 
-/* ---- Mutexes */
+/* ---- Locks that nobody else wants. The sync/ scenarios contend for them. */
 
-typedef struct {
-    fx_mutex *ours;
-    pthread_mutex_t theirs;
-    long turns; /* for each thread */
-    long counter;
-} contest;
-
-static void *take_turns(void *arg) {
-    contest *shared = arg;
-    fx_mutex *mutex = shared->ours;
-    for (long left = shared->turns; left > 0; left--) {
-        BENCH_OK(fx_mutex_lock(mutex, FX_FOREVER));
-        shared->counter++;
-        BENCH_OK(fx_mutex_unlock(mutex));
-    }
-    return arg;
+static long lock(long count) {
+    fx_mutex *mutex;
+    BENCH_OK(fx_mutex_create(&mutex));
+    long locked = 0;
+    for (long i = 0; i < count; i++)
+        locked += !fx_mutex_lock(mutex, FX_FOREVER) && !fx_mutex_unlock(mutex);
+    fx_mutex_destroy(mutex);
+    return locked;
 }
 
-static void *take_turns_pthread(void *arg) {
-    contest *shared = arg;
-    for (long left = shared->turns; left > 0; left--) {
-        BENCH_OK(pthread_mutex_lock(&shared->theirs));
-        shared->counter++;
-        BENCH_OK(pthread_mutex_unlock(&shared->theirs));
-    }
-    return arg;
+static long lock_posix(long count) {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    long locked = 0;
+    for (long i = 0; i < count; i++)
+        locked += !pthread_mutex_lock(&mutex) && !pthread_mutex_unlock(&mutex);
+    return locked;
 }
-
-/* The caller takes the turns that the other threads leave. */
-static long compete(long count, long threads, void *(*body)(void *)) {
-    contest shared = {.theirs = PTHREAD_MUTEX_INITIALIZER, .turns = threads ? count / threads : 0};
-    BENCH_OK(fx_mutex_create(&shared.ours));
-    call_on_threads(threads, body, &shared);
-    shared.turns = count - shared.turns * threads;
-    body(&shared);
-    fx_mutex_destroy(shared.ours);
-    return shared.counter;
-}
-
-static long lock_alone(long count) {
-    return compete(count, 0, take_turns);
-}
-
-static long lock_alone_pthread(long count) {
-    return compete(count, 0, take_turns_pthread);
-}
-
-static long lock_contended(long count) {
-    return compete(count, RIVALS, take_turns);
-}
-
-static long lock_contended_pthread(long count) {
-    return compete(count, RIVALS, take_turns_pthread);
-}
-
-/* ---- Semaphores and latches */
 
 static long pass_permit(long count) {
     fx_semaphore *semaphore;
@@ -170,9 +130,7 @@ static long call_blocking(long count) {
 /* clang-format off */
 CALL_ROWS(
     {"call/mutex", "Lock and unlock a free mutex",
-     lock_alone, .n = 1000000, .baseline = "pthread", lock_alone_pthread},
-    {"call/mutex-contended", "Lock and unlock one mutex from 4 threads",
-     lock_contended, .n = 100000, .baseline = "pthread", lock_contended_pthread},
+     lock, .n = 1000000, .baseline = "pthread", lock_posix},
     {"call/semaphore", "Acquire and release a free permit",
      pass_permit, .n = 1000000, .baseline = "sem_t", pass_permit_posix},
     {"call/latch", "Create a latch, count it down, wait and destroy it", open_latches, .n = 200000},
