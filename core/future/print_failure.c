@@ -14,15 +14,18 @@ enum {
 static const char *quote(char out[QUOTED_SIZE], const char *prefix, const char *name) {
     if (!name)
         return "";
-    int length = sprintf(out, "%s\"", prefix);
-    for (; *name && length < QUOTED_SIZE - LONGEST_END; name++) {
+    char *end = stpcpy(stpcpy(out, prefix), "\"");
+    for (; *name && end - out < QUOTED_SIZE - LONGEST_END; name++) {
         unsigned char c = (unsigned char)*name;
-        if (c < ' ' || c == 0x7f)
-            length += sprintf(out + length, "\\x%02x", c);
-        else
-            length += sprintf(out + length, c == '"' || c == '\\' ? "\\%c" : "%c", c);
+        if (c < ' ' || c == 0x7f) {
+            end += sprintf(end, "\\x%02x", c);
+            continue;
+        }
+        if (c == '"' || c == '\\')
+            *end++ = '\\';
+        *end++ = *name;
     }
-    sprintf(out + length, "%s\"", *name ? "..." : "");
+    stpcpy(end, *name ? "...\"" : "\"");
     return out;
 }
 
