@@ -29,13 +29,18 @@ int fx__poll_now(int fd, short events) {
     return poll_result(poll(&target, 1, 0), &target);
 }
 
+static int poll_until(struct pollfd *targets, nfds_t count, int64_t deadline) {
+    if (deadline == FX_FOREVER)
+        return poll(targets, count, -1);
+    int64_t left = deadline - fx_now();
+    struct timespec timeout = fx__timespec(left > 0 ? left : 0);
+    return ppoll(targets, count, &timeout, NULL);
+}
+
 static void sleep_in_poll(fx_parker *parker, int64_t deadline) {
     poll_parker *self = (poll_parker *)parker;
     struct pollfd both[] = {self->target, {self->bell, POLLIN, 0}};
-    int64_t left = deadline - fx_now();
-    struct timespec timeout = fx__timespec(left > 0 ? left : 0);
-    self->result =
-        poll_result(ppoll(both, 2, deadline == FX_FOREVER ? NULL : &timeout, NULL), both);
+    self->result = poll_result(poll_until(both, self->bell < 0 ? 1 : 2, deadline), both);
 
     /* A waker that found us parked is going to ring, and the bell must still be there. */
     uint32_t parked = FX_PARKED;
