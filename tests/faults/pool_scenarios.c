@@ -1,17 +1,11 @@
 #include "tests/faults/scenarios.h"
 
 /* As each refused call is made again, one that ran anything shows as a second run or cleanup. */
-static atomic_int runs, cleanups;
-
-static void count_cleanup(void *unused) {
-    cleanups++;
-}
-
-static const fx_task counted = {.run = count_up, .arg = &runs, .cleanup = count_cleanup};
+static task_counts counts;
 
 static void expect(int run, int cleaned) {
-    CHECK(atomic_exchange(&runs, 0) == run);
-    CHECK(atomic_exchange(&cleanups, 0) == cleaned);
+    CHECK(atomic_exchange(&counts.runs, 0) == run);
+    CHECK(atomic_exchange(&counts.cleanups, 0) == cleaned);
 }
 
 fx_executor *new_pool(fx_executor_config config) {
@@ -22,9 +16,10 @@ fx_executor *new_pool(fx_executor_config config) {
 }
 
 static void hand_over_every_way(fx_executor *executor) {
+    fx_task counted = counted_task(&counts);
     fx_future *futures[3] = {NULL};
     MUST(fx_executor_submit_task(executor, &counted, &futures[0]));
-    MUST(fx_executor_execute(executor, count_up, &runs));
+    MUST(fx_executor_execute(executor, count_up, &counts.runs));
     MUST(fx_executor_submit(executor, echo, NULL, &futures[1]));
     MUST(fx_executor_execute_task(executor, &counted));
     MUST(fx_executor_submit_timed(executor, &counted, KIT_PATIENCE, &futures[2]));
@@ -78,7 +73,7 @@ static void long_queue(void) {
     gate_init(&g);
     MUST(fx_executor_execute(executor, gate_task, &g));
     for (int i = 0; i < tasks; i++)
-        MUST(fx_executor_execute(executor, count_up, &runs));
+        MUST(fx_executor_execute(executor, count_up, &counts.runs));
     CHECK(stats_of(executor).queued == tasks);
     gate_open(&g, 1);
     CHECK(fx_executor_await_idle(executor, KIT_PATIENCE) == 0);
@@ -88,6 +83,7 @@ static void long_queue(void) {
 
 /* Cancelled entries fill the ring, which is compacted. */
 static void cancelled_queue(void) {
+    fx_task counted = counted_task(&counts);
     enum {
         TASKS = 300
     };

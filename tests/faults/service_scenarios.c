@@ -1,5 +1,6 @@
 /* Timers, fibers, waits, composition and scopes. */
 #include "tests/faults/scenarios.h"
+#include "tests/support/service_kit.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -184,10 +185,6 @@ static void scope_with_timeout(void) {
     CHECK(fx_scope_join(scope, NULL) == 0 && runs == SUBTASKS);
     fx_scope_close(scope);
     CHECK(fx_executor_destroy(executor) == 0);
-}
-
-static void count_cleanup(void *cleanups) {
-    count_up(cleanups);
 }
 
 /* These calls clean up after every task, even when they fail. */

@@ -80,6 +80,18 @@ int post_then_sleep(void *semaphore) {
     return fx_sleep(FX_FOREVER);
 }
 
+static int note_run(void *counts) {
+    return count_up(&((task_counts *)counts)->runs);
+}
+
+static void note_cleanup(void *counts) {
+    count_up(&((task_counts *)counts)->cleanups);
+}
+
+fx_task counted_task(task_counts *counts) {
+    return (fx_task){.run = note_run, .arg = counts, .cleanup = note_cleanup};
+}
+
 void trail_add(trail *t, void *step) {
     int index = atomic_fetch_add(&t->length, 1);
     CHECK(index < TRAIL_LENGTH);

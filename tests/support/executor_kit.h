@@ -45,6 +45,13 @@ int fail_with(void *int_code);
 int echo(void *arg, void **result);
 int post_then_sleep(void *semaphore); /* until interrupted */
 
+/* A task that counts its runs and its cleanups. Its arg is `counts`. */
+typedef struct {
+    atomic_int runs, cleanups;
+} task_counts;
+
+fx_task counted_task(task_counts *counts);
+
 /* A thread-safe record of pointers, in order of arrival. */
 enum {
     TRAIL_LENGTH = 4096

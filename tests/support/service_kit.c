@@ -1,5 +1,7 @@
 #include "tests/support/service_kit.h"
 
+#include "tests/support/waiting_kit.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,15 +18,12 @@ int run_on_both_kinds(const struct CMUnitTest *tests, size_t count) {
 fx_executor *make_either_from(fx_executor_config config) {
     if (!on_fibers)
         return make(config);
-    fx_fiber_config fibers = FX_FIBER_CONFIG_INIT;
-    fibers.carriers = config.max_threads;
+    fx_fiber_config fibers = on_carriers(config.max_threads);
     fibers.delayed_after_shutdown = config.delayed_after_shutdown;
     fibers.periodic_after_shutdown = config.periodic_after_shutdown;
     fibers.on_failure = config.on_failure;
     fibers.context = config.context;
-    fx_executor *executor = NULL;
-    CHECK(fx_executor_create_fibers(&executor, &fibers) == 0);
-    return executor;
+    return make_fibers(fibers);
 }
 
 fx_executor *make_either(int threads, failure_log *log) {
