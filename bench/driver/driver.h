@@ -23,6 +23,13 @@ extern "C" {
         bench_add_contender(workload, name, function);                                             \
     }
 
+/* The same for a contender that hands its way of doing the work to a workload: run(function). */
+#define BENCH_CONTENDER_VIA(workload, name, run, function)                                         \
+    static void enter_##function(void) {                                                           \
+        run(function);                                                                             \
+    }                                                                                              \
+    BENCH_CONTENDER(workload, name, enter_##function)
+
 void bench_add_contender(const char *workload, const char *name, void (*function)(void));
 
 /* The scenario's parameters. Asking for one that it does not have is fatal. */
@@ -67,6 +74,13 @@ static inline void *bench_pointer(long number) {
 
 /* Zeroed and aligned to a cache line; give it to free(). Fatal on failure. */
 void *bench_alloc(size_t count, size_t size);
+
+/* The value on the first "key: value" line of a file in /proc, or "". The next call overwrites it.
+ */
+const char *bench_proc_field(const char *path, const char *key);
+
+/* A size in the process's /proc status, such as "VmRSS". */
+double bench_status_bytes(int pid, const char *key);
 
 /* Prints the message and ends the process with status 1. */
 __attribute__((noreturn, format(printf, 1, 2))) void bench_fail(const char *format, ...);

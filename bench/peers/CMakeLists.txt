@@ -96,8 +96,10 @@ endif()
 if(javac_version GREATER_EQUAL 21)
   set(classes ${CMAKE_CURRENT_BINARY_DIR}/java)
   file(GLOB java_sources CONFIGURE_DEPENDS java/*.java)
+  # A young generation that grew during the trials would have them pay for its first page faults.
+  set(heap "-XX:+UseParallelGC -Xms1g -Xmn512m")
   file(CONFIGURE OUTPUT jdk.sh CONTENT
-       "#!/bin/sh\nexec '${jdk}/java' -XX:+UseParallelGC -Xms1g -cp '${classes}' Driver \"$@\"\n")
+       "#!/bin/sh\nexec '${jdk}/java' ${heap} -cp '${classes}' Driver \"$@\"\n")
   foreign_peer(jdk java
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
     COMMAND ${JAVAC} -d ${classes} ${java_sources}

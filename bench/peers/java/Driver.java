@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.InputStreamReader;
+import java.lang.ref.WeakReference;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
@@ -43,6 +44,7 @@ final class Driver {
 
     private static final Map<String, Work> contenders = new TreeMap<>();
     private static final Map<String, String> params = new HashMap<>();
+    private static volatile byte[] garbage;
 
     static void register(String workload, String name, Work contender) {
         contenders.put(workload + " " + name, contender);
@@ -58,11 +60,23 @@ final class Driver {
         return Long.parseLong(params.get(key));
     }
 
+    /**
+     * Allocates until the collector has been round the young generation. Until then each new page
+     * costs a fault, which a program that has been running for a while no longer pays.
+     */
+    private static void touchYoungGeneration() {
+        for (int collections = 0; collections < 2; collections++)
+            for (var canary = new WeakReference<>(new Object()); !canary.refersTo(null);)
+                garbage = new byte[4096];
+    }
+
     /** Runs the body once for each trial that fxbench asks for. */
     static void trials(Body body) throws Exception {
         var requests = new BufferedReader(new InputStreamReader(System.in));
         boolean warmUp = params.getOrDefault("cold", "0").equals("0");
         for (; requests.readLine() != null; warmUp = false) {
+            if (warmUp)
+                touchYoungGeneration();
             long warmAt = System.nanoTime() + WARM_UP_NANOS;
             Trial trial;
             long check;

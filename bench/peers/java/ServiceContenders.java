@@ -10,7 +10,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** The JDK in the workloads of bench/scenarios/timer.c and batch.c. */
+/** The JDK in the workloads of bench/scenarios/{timer,invoke,then}.c. */
 final class ServiceContenders {
     static {
         Driver.register("churn", "jdk-scheduled", ServiceContenders::churn);

@@ -28,6 +28,11 @@ pub fn param(key: &str) -> usize {
     text_param(key).parse().expect("a whole number")
 }
 
+/// A Rayon pool of the scenario's size.
+pub fn rayon_pool() -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(param("workers")).build().unwrap()
+}
+
 /// What one trial measured.
 #[derive(Default)]
 pub struct Trial {

@@ -1,6 +1,6 @@
 //! Rayon in the workload `fib`.
 
-use driver::{param, trials};
+use driver::{param, rayon_pool, trials};
 
 fn fib(n: u64) -> u64 {
     if n < 2 {
@@ -11,7 +11,7 @@ fn fib(n: u64) -> u64 {
 }
 
 fn run_fib() {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(param("workers")).build().unwrap();
+    let pool = rayon_pool();
     let n = param("depth") as u64;
     trials(|trial| trial.time(1, || pool.install(|| fib(n))));
 }

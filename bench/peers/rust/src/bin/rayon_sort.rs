@@ -1,6 +1,6 @@
 //! Rayon in the workload `typed-sort`, which bench/workloads/sorting.c defines.
 
-use driver::{param, text_param, trials};
+use driver::{param, rayon_pool, text_param, trials};
 use rayon::slice::ParallelSliceMut;
 
 const FEWEST_IN_A_TRIAL: usize = 200_000;
@@ -25,7 +25,7 @@ fn key_at(pattern: &str, index: usize, count: usize) -> u64 {
 }
 
 fn run(sort: impl Fn(&mut [u64]) + Sync) {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(param("workers")).build().unwrap();
+    let pool = rayon_pool();
     let (count, pattern) = (param("n"), text_param("pattern"));
     let arrays = (FEWEST_IN_A_TRIAL - 1) / count + 1;
     let input: Vec<u64> = (0..arrays * count).map(|index| key_at(&pattern, index, count)).collect();
