@@ -11,7 +11,12 @@
 /* For bench_target.ratio: at most this many percent more than the other. */
 #define BENCH_WITHIN(percent) (100.0 / (100.0 + (percent)))
 
+/* The target wherever scheduling is the cost and there is a peer. */
+#define BENCH_TWICE_PEERS                                                                          \
+    { .against = BENCH_BEST_PEER, .ratio = 2 }
+
 enum {
+    BENCH_TEXT_SIZE = 128,
     BENCH_MAX_TARGETS = 6
 };
 
@@ -47,7 +52,12 @@ typedef struct {
     bench_target targets[BENCH_MAX_TARGETS];
 } bench_scenario;
 
-/* Copies the scenario and its strings, so a loop may build them in a buffer. */
+/* Formats a string that lasts until the end of the enclosing block. */
+#define BENCH_TEXT(...) bench_format((char[BENCH_TEXT_SIZE]){0}, __VA_ARGS__)
+__attribute__((format(printf, 2, 3))) const char *bench_format(char text[static BENCH_TEXT_SIZE],
+                                                               const char *format, ...);
+
+/* Copies the scenario and its strings, so a loop may build them with BENCH_TEXT(). */
 void bench_add_scenario(const bench_scenario *scenario);
 
 #define BENCH_SCENARIO(...)                                                                        \

@@ -1,4 +1,4 @@
-/* Time, memory and failure, for contenders and the harness alike. */
+/* Time, memory, /proc and failure, for contenders and the harness alike. */
 #include "bench/driver/driver.h"
 
 #include <errno.h>
@@ -44,6 +44,28 @@ void *bench_alloc(size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes) || posix_memalign(&memory, CACHE_LINE, bytes))
         bench_fail("no memory for %zu items of %zu bytes", count, size);
     return memset(memory, 0, bytes);
+}
+
+const char *bench_proc_field(const char *path, const char *key) {
+    static char line[256];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return "";
+    bool found = false;
+    while (!found && fgets(line, sizeof line, file))
+        found = strncmp(line, key, strlen(key)) == 0;
+    fclose(file);
+    if (!found)
+        return "";
+    line[strcspn(line, "\n")] = '\0';
+    const char *value = line + strlen(key);
+    return value + strspn(value, " \t:");
+}
+
+double bench_status_bytes(int pid, const char *key) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    return strtod(bench_proc_field(path, key), NULL) * 1024;
 }
 
 void bench_fail(const char *format, ...) {

@@ -1,15 +1,12 @@
 #include "bench/harness/child.h"
 
 #include "bench/driver/driver.h"
-#include "bench/harness/machine.h"
-#include "bench/harness/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -79,11 +76,6 @@ int64_t child_cpu_time(const child *process) {
     if (clock_getcpuclockid(process->pid, &clock) == 0)
         clock_gettime(clock, &used);
     return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
-}
-
-double child_peak_bytes(const child *process) {
-    label peak = proc_field(label_of("/proc/%d/status", process->pid).text, "VmHWM");
-    return strtod(peak.text, NULL) * 1024;
 }
 
 int child_finish(child *process, int64_t patience) {

@@ -24,7 +24,6 @@ void child_freeze(const child *process);
 void child_thaw(const child *process);
 
 int64_t child_cpu_time(const child *process);
-double child_peak_bytes(const child *process);
 
 /* Closes its input, gives it `patience` nanoseconds to end, then kills it. Returns wait status. */
 int child_finish(child *process, int64_t patience);

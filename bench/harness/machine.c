@@ -4,29 +4,12 @@
 
 #include <hwloc.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/utsname.h>
 #include <unistd.h>
-
-label proc_field(const char *path, const char *key) {
-    label value = {""};
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return value;
-    for (char line[256]; !value.text[0] && fgets(line, sizeof line, file);) {
-        if (strncmp(line, key, strlen(key)) != 0)
-            continue;
-        const char *text = line + strlen(key);
-        text += strspn(text, " \t:");
-        value = label_of("%.*s", (int)strcspn(text, "\n"), text);
-    }
-    fclose(file);
-    return value;
-}
 
 long machine_steps_per_us(void) {
     enum {
@@ -53,8 +36,8 @@ static double cpu_seconds(int who) {
 }
 
 machine_load machine_load_now(void) {
-    label uptime = proc_field("/proc/uptime", "");
-    double idle = strtod(uptime.text + strcspn(uptime.text, " "), NULL);
+    const char *uptime = bench_proc_field("/proc/uptime", "");
+    double idle = strtod(uptime + strcspn(uptime, " "), NULL);
     return (machine_load){.wall = (double)bench_now() / 1e9,
                           .idle_or_ours =
                               idle + cpu_seconds(RUSAGE_SELF) + cpu_seconds(RUSAGE_CHILDREN)};
@@ -93,9 +76,9 @@ static json_t *describe_topology(void) {
 json_t *machine_describe(void) {
     struct utsname system;
     BENCH_REQUIRE(uname(&system) == 0);
-    label model = proc_field("/proc/cpuinfo", "model name");
-    return json_pack("{ss ss so ss ss ss ss}", "processor",
-                     model.text[0] ? model.text : system.machine, "architecture", system.machine,
-                     "topology", describe_topology(), "kernel", system.release, "compiler",
-                     FXBENCH_COMPILER, "flags", FXBENCH_FLAGS, "fastexec", FXBENCH_VERSION);
+    const char *model = bench_proc_field("/proc/cpuinfo", "model name");
+    return json_pack("{ss ss so ss ss ss ss}", "processor", model[0] ? model : system.machine,
+                     "architecture", system.machine, "topology", describe_topology(), "kernel",
+                     system.release, "compiler", FXBENCH_COMPILER, "flags", FXBENCH_FLAGS,
+                     "fastexec", FXBENCH_VERSION);
 }

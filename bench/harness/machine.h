@@ -2,7 +2,7 @@
 #ifndef BENCH_HARNESS_MACHINE_H
 #define BENCH_HARNESS_MACHINE_H
 
-#include "bench/harness/text.h"
+#include <jansson.h>
 
 /* A new object: processor, topology, kernel, compiler and library version. */
 json_t *machine_describe(void);
@@ -20,8 +20,5 @@ machine_load machine_load_now(void);
 
 /* The share of all CPUs that others have used since then. Our children must have been reaped. */
 double machine_share_of_others(machine_load since);
-
-/* The value on the first "key: value" line of a file in /proc, or "". */
-label proc_field(const char *path, const char *key);
 
 #endif

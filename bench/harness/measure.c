@@ -35,7 +35,7 @@ typedef struct {
 } contest;
 
 static long setting(const contest *run, const char *key) {
-    return strtol(text_at(run->step->params, key), NULL, 10);
+    return (long)number_at(run->step->params, key);
 }
 
 static void to_arguments(const json_t *words, char *arguments[static MAX_ARGUMENTS]) {
@@ -85,7 +85,7 @@ static void retire(contest *run, runner *who) {
 /* What is wrong with a trial's report, or "". */
 static label find_fault(contest *run, const runner *who, const json_t *reply) {
     const char *check = text_at(reply, "check");
-    if (!*check || !*text_at(reply, "ns") || strtod(text_at(reply, "ops"), NULL) <= 0)
+    if (!*check || !*text_at(reply, "ns") || number_at(reply, "ops") <= 0)
         return label_of("did not report all of ns, ops and check");
     if (!run->right_check.text[0]) {
         run->right_check = label_of("%s", check);
@@ -97,16 +97,27 @@ static label find_fault(contest *run, const runner *who, const json_t *reply) {
     return (label){""};
 }
 
-static json_t *to_metrics(json_t *reply, int64_t cpu_time, double peak_bytes) {
-    double operations = strtod(text_at(reply, "ops"), NULL);
+static json_t *to_metrics(json_t *reply, int64_t cpu_time, pid_t pid) {
+    double operations = number_at(reply, "ops");
     json_t *metrics =
-        json_pack("{sf sf sf}", "time", strtod(text_at(reply, "ns"), NULL) / operations, "cpu",
-                  (double)cpu_time / operations, "peak_bytes", peak_bytes);
+        json_pack("{sf sf sf}", "time", number_at(reply, "ns") / operations, "cpu",
+                  (double)cpu_time / operations, "peak_bytes", bench_status_bytes(pid, "VmHWM"));
     for (void *at = json_object_iter(reply); at; at = json_object_iter_next(reply, at)) {
         const char *key = json_object_iter_key(at);
-        json_object_set_new(metrics, key, json_real(strtod(text_at(reply, key), NULL)));
+        json_object_set_new(metrics, key, json_real(number_at(reply, key)));
     }
     return metrics;
+}
+
+static void take_reply(contest *run, runner *who, const char *line, int64_t cpu_time, bool counts) {
+    json_auto_t *reply = split_pairs(line);
+    label fault = find_fault(run, who, reply);
+    if (strcmp(line, "skip\n") == 0)
+        withdraw(who);
+    else if (fault.text[0])
+        disqualify(run, who, fault);
+    else if (counts)
+        json_array_append_new(who->trials, to_metrics(reply, cpu_time, who->process.pid));
 }
 
 static void run_trial(contest *run, runner *who, bool counts) {
@@ -128,15 +139,7 @@ static void run_trial(contest *run, runner *who, bool counts) {
     }
     child_freeze(process);
 
-    json_auto_t *reply = split_pairs(line);
-    label fault = find_fault(run, who, reply);
-    if (strcmp(line, "skip\n") == 0)
-        withdraw(who);
-    else if (fault.text[0])
-        disqualify(run, who, fault);
-    else if (counts)
-        json_array_append_new(who->trials, to_metrics(reply, child_cpu_time(process) - cpu_before,
-                                                      child_peak_bytes(process)));
+    take_reply(run, who, line, child_cpu_time(process) - cpu_before, counts);
 }
 
 /*

@@ -3,6 +3,8 @@
 #include "bench/harness/text.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +19,14 @@ static const double WORK_PER_TRIAL_NS = 100e6;
 
 static bench_scenario scenarios[MAX_SCENARIOS];
 static size_t scenario_count;
+
+const char *bench_format(char text[static BENCH_TEXT_SIZE], const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    BENCH_REQUIRE(vsnprintf(text, BENCH_TEXT_SIZE, format, arguments) < BENCH_TEXT_SIZE);
+    va_end(arguments);
+    return text;
+}
 
 static const char *copy_or(const char *text, const char *fallback) {
     if (!text)
@@ -72,18 +82,14 @@ static void check_filters(const bench_options *options) {
     }
 }
 
-static double param_value(const json_t *params, const char *key) {
-    return strtod(text_at(params, key), NULL);
-}
-
 static void resize(json_t *params, const bench_options *options) {
     if (!json_object_get(params, "n"))
         return;
-    double size = param_value(params, "n");
-    double task = param_value(params, "task_ns");
+    double size = number_at(params, "n");
+    double task = number_at(params, "task_ns");
     if (task > 0 && json_object_get(options->overrides, "task_ns") &&
         !json_object_get(options->overrides, "n"))
-        size = fmin(size, ceil(WORK_PER_TRIAL_NS / task) * param_value(params, "workers"));
+        size = fmin(size, ceil(WORK_PER_TRIAL_NS / task) * number_at(params, "workers"));
     json_object_set_new(params, "n", json_sprintf("%.0f", fmax(1, size * options->scale)));
 }
 

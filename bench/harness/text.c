@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 label label_of(const char *format, ...) {
@@ -73,5 +74,7 @@ const char *text_at(const json_t *object, const char *key) {
 }
 
 double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
+    const json_t *member = json_object_get(object, key);
+    return json_is_string(member) ? strtod(json_string_value(member), NULL)
+                                  : json_number_value(member);
 }

@@ -30,7 +30,7 @@ bool matches_any(const char *patterns, const char *name);
 /* The member as a string, or "" if it is not one. */
 const char *text_at(const json_t *object, const char *key);
 
-/* The member as a number, or 0 if it is not one. */
+/* The member as a number, also if it is written as text; or 0. */
 double number_at(const json_t *object, const char *key);
 
 #endif

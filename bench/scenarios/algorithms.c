@@ -1,57 +1,44 @@
 /* The scenarios for reduce, scan and sort. */
 #include "bench/scenario.h"
 
-#include <stdio.h>
-
 static const char *const patterns[] = {"random",   "sorted",     "reversed",
                                        "few-keys", "organ-pipe", NULL};
 
-typedef struct {
-    char name[64], summary[96], params[64];
-} texts;
-
-#define PRINT(buffer, ...) (snprintf(buffer, sizeof(buffer), __VA_ARGS__), buffer)
-
 static void add_sums(long count) {
-    texts own;
-    bench_add_scenario(&(bench_scenario){
-        .name = PRINT(own.name, "reduce/dot-%ld", count),
-        .summary = PRINT(own.summary, "A reproducible dot product of %ld doubles", count),
-        .workload = "dot",
-        .params = PRINT(own.params, "n=%ld", count),
-        .targets = {{.against = "libgomp", .ratio = 1}}});
-    bench_add_scenario(&(bench_scenario){
-        .name = PRINT(own.name, "scan/sum-%ld", count),
-        .summary = PRINT(own.summary, "Reproducible prefix sums of %ld doubles", count),
-        .workload = "prefix-sum",
-        .params = own.params,
-        .rounds = 5,
-        .tier = count == 1000 || count == 1000000 ? BENCH_USUAL : BENCH_LARGE,
-        .targets = {{.against = BENCH_BEST_RIVAL, .ratio = BENCH_WITHIN(10)}}});
+    bench_add_scenario(
+        &(bench_scenario){.name = BENCH_TEXT("reduce/dot-%ld", count),
+                          .summary = BENCH_TEXT("A reproducible dot product of %ld doubles", count),
+                          .workload = "dot",
+                          .params = BENCH_TEXT("n=%ld", count),
+                          .targets = {{.against = "libgomp", .ratio = 1}}});
+    bench_add_scenario(
+        &(bench_scenario){.name = BENCH_TEXT("scan/sum-%ld", count),
+                          .summary = BENCH_TEXT("Reproducible prefix sums of %ld doubles", count),
+                          .workload = "prefix-sum",
+                          .params = BENCH_TEXT("n=%ld", count),
+                          .rounds = 5,
+                          .tier = count == 1000 || count == 1000000 ? BENCH_USUAL : BENCH_LARGE,
+                          .targets = {{.against = BENCH_BEST_RIVAL, .ratio = BENCH_WITHIN(10)}}});
 }
 
 static void add_typed_sort(const char *pattern, long count, bench_tier tier) {
-    texts own;
-    bench_scenario scenario = {
-        .name = PRINT(own.name, "sort/typed-%s-%ld", pattern, count),
-        .summary =
-            PRINT(own.summary, "Sort %ld 64-bit keys, %s, comparison inlined", count, pattern),
+    bench_add_scenario(&(bench_scenario){
+        .name = BENCH_TEXT("sort/typed-%s-%ld", pattern, count),
+        .summary = BENCH_TEXT("Sort %ld 64-bit keys, %s, comparison inlined", count, pattern),
         .workload = "typed-sort",
-        .params = PRINT(own.params, "n=%ld pattern=%s", count, pattern),
+        .params = BENCH_TEXT("n=%ld pattern=%s", count, pattern),
         .rounds = 5,
         .tier = tier,
         .targets = {{.against = "onetbb", .ratio = count > 1000 && pattern == patterns[0] ? 2 : 1},
-                    {.against = "rayon", .ratio = 1}}};
-    bench_add_scenario(&scenario);
+                    {.against = "rayon", .ratio = 1}}});
 }
 
 static void add_generic_sort(const char *pattern, long count, int size, bench_tier tier) {
-    texts own;
     bench_add_scenario(&(bench_scenario){
-        .name = PRINT(own.name, "sort/generic-%s-%ldx%d", pattern, count, size),
-        .summary = PRINT(own.summary, "Sort %ld elements of %d bytes, %s", count, size, pattern),
+        .name = BENCH_TEXT("sort/generic-%s-%ldx%d", pattern, count, size),
+        .summary = BENCH_TEXT("Sort %ld elements of %d bytes, %s", count, size, pattern),
         .workload = "generic-sort",
-        .params = PRINT(own.params, "n=%ld pattern=%s size=%d", count, pattern, size),
+        .params = BENCH_TEXT("n=%ld pattern=%s size=%d", count, pattern, size),
         .rounds = 5,
         .tier = tier,
         .targets = {{.against = "qsort_r", .ratio = count > 1000 ? 2 : 1}}});

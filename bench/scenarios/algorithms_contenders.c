@@ -9,12 +9,6 @@
 
 static fx_forkjoin *pool;
 
-#define SERIAL(workload, name, run, function)                                                      \
-    static void run_##function(void) {                                                             \
-        run(function);                                                                             \
-    }                                                                                              \
-    BENCH_CONTENDER(workload, name, run_##function)
-
 #define POOLED(workload, name, run, function)                                                      \
     static void run_##function(void) {                                                             \
         pool = bench_forkjoin(bench_param("workers"));                                             \
@@ -40,7 +34,7 @@ POOLED("dot", "fastexec", bench_run_sums, dot)
 static double serial_dot(bench_vectors *vectors) {
     return bench_dot(vectors, 0, vectors->count);
 }
-SERIAL("dot", "serial", bench_run_sums, serial_dot)
+BENCH_CONTENDER_VIA("dot", "serial", bench_run_sums, serial_dot)
 
 static void fold_terms(size_t begin, size_t end, void *sum, void *vectors) {
     *(double *)sum += bench_sum(vectors, begin, end);
@@ -61,7 +55,7 @@ POOLED("prefix-sum", "fastexec", bench_run_sums, scan)
 static double serial_scan(bench_vectors *vectors) {
     return bench_running_sum(vectors, 0, vectors->count, 0);
 }
-SERIAL("prefix-sum", "serial", bench_run_sums, serial_scan)
+BENCH_CONTENDER_VIA("prefix-sum", "serial", bench_run_sums, serial_scan)
 
 FX_SORT(sort_keys, uint64_t, a, b, arg) {
     return *a < *b;
@@ -87,4 +81,4 @@ static void stable(void *base, size_t count, size_t size, bench_compare_fn compa
 }
 POOLED("generic-sort", "fastexec-stable", bench_generic_sort, stable)
 
-SERIAL("generic-sort", "qsort_r", bench_generic_sort, qsort_r)
+BENCH_CONTENDER_VIA("generic-sort", "qsort_r", bench_generic_sort, qsort_r)

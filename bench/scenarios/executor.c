@@ -23,26 +23,26 @@ static uint64_t sum_of_task_numbers(void) {
 #define TIMES_MUTEX(factor) {.against = "mutex", .ratio = (factor)}
 /* Where both sides are bound by the tasks themselves, a tie must not be a coin toss. */
 #define LEVEL_WITH_MUTEX {.against = "mutex", .ratio = BENCH_WITHIN(2)}
-#define TWICE_PEERS {.against = BENCH_BEST_PEER, .ratio = 2}
 #define LEVEL_WITH_PEERS(of) {.metric = (of), .against = BENCH_BEST_PEER, .ratio = BENCH_WITHIN(5)}
 #define LATENCY .metrics = "p50 p99 p99.9", \
     .targets = {LEVEL_WITH_PEERS("p50"), LEVEL_WITH_PEERS("p99"), LEVEL_WITH_PEERS("p99.9")}
 
 EXECUTE("execute/empty", "n=300000", .summary = "Execute empty tasks from one thread",
         .metrics = "time cpu peak_bytes", .tier = BENCH_DEMO,
-        .targets = {TIMES_MUTEX(5), TWICE_PEERS})
+        .targets = {TIMES_MUTEX(5), BENCH_TWICE_PEERS})
 EXECUTE("execute/producers-2", "n=200000 producers=2", .tier = BENCH_LARGE,
-        .summary = "Execute empty tasks from 2 threads", .targets = {TWICE_PEERS})
+        .summary = "Execute empty tasks from 2 threads", .targets = {BENCH_TWICE_PEERS})
 EXECUTE("execute/producers-4", "n=200000 producers=4", .tier = BENCH_DEMO,
-        .summary = "Execute empty tasks from 4 threads", .targets = {TIMES_MUTEX(3), TWICE_PEERS})
+        .summary = "Execute empty tasks from 4 threads",
+        .targets = {TIMES_MUTEX(3), BENCH_TWICE_PEERS})
 EXECUTE("execute/producers-8", "n=200000 producers=8", .tier = BENCH_LARGE,
-        .summary = "Execute empty tasks from 8 threads", .targets = {TWICE_PEERS})
+        .summary = "Execute empty tasks from 8 threads", .targets = {BENCH_TWICE_PEERS})
 EXECUTE("execute/producers-16", "n=200000 producers=16",
-        .summary = "Execute empty tasks from 16 threads", .targets = {TWICE_PEERS})
+        .summary = "Execute empty tasks from 16 threads", .targets = {BENCH_TWICE_PEERS})
 EXECUTE("execute/one-cpu", "n=200000 cpus=1",
-        .summary = "Execute empty tasks, all threads on one CPU", .targets = {TWICE_PEERS})
+        .summary = "Execute empty tasks, all threads on one CPU", .targets = {BENCH_TWICE_PEERS})
 EXECUTE("execute/neighbour", "n=200000 neighbours=1",
-        .summary = "Execute empty tasks beside a busy process", .targets = {TWICE_PEERS})
+        .summary = "Execute empty tasks beside a busy process", .targets = {BENCH_TWICE_PEERS})
 
 EXECUTE("execute/task-1us", "n=40000 task_ns=1000", .summary = "Execute tasks of 1 us",
         .targets = {LEVEL_WITH_MUTEX, LEVEL_WITH_PEERS("time")})
@@ -62,17 +62,17 @@ SCENARIO("execute/sampling", "execute", .only = "fastexec*", .rounds = 101,
          .targets = {{.against = "fastexec-unsampled", .ratio = BENCH_WITHIN(5)}})
 SCENARIO("execute/nested", "nested", .without = "fastexec-*",
          .summary = "Empty tasks that each execute another",
-         .params = "n=200000 chains=64 capacity=1024 task_ns=0", .targets = {TWICE_PEERS})
+         .params = "n=200000 chains=64 capacity=1024 task_ns=0", .targets = {BENCH_TWICE_PEERS})
 SCENARIO("execute/backlog", "backlog", .without = "fastexec-*", .rounds = 3,
          .summary = "Queue tasks behind blocked workers, then run them",
-         .params = "n=500000 cold=1", .metrics = "time task_bytes")
+         .params = "n=500000 cold=1", .metrics = "time task_bytes", .targets = {BENCH_TWICE_PEERS})
 
 SCENARIO("submit/round-trip", "submit", .without = "fastexec-*", .tier = BENCH_DEMO,
          .summary = "Submit a task, then get its result",
-         .params = "n=2000 window=1 capacity=1024", .targets = {TIMES_MUTEX(10), TWICE_PEERS})
+         .params = "n=2000 window=1 capacity=1024", .targets = {TIMES_MUTEX(10), BENCH_TWICE_PEERS})
 SCENARIO("submit/many", "submit", .without = "fastexec-*",
          .summary = "Submit 256 tasks, then get their results",
-         .params = "n=50000 window=256 capacity=1024", .targets = {TWICE_PEERS})
+         .params = "n=50000 window=256 capacity=1024", .targets = {BENCH_TWICE_PEERS})
 
 PACED("latency/load-10", "n=1000 task_ns=50000 load=10", LATENCY,
       .summary = "Delay before a 50 us task starts, at 10% load")

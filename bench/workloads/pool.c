@@ -8,7 +8,6 @@
 #include <semaphore.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -194,8 +193,7 @@ static int timed_task(void *arg) {
     return 0;
 }
 
-/* With a load, Poisson arrivals that keep the workers that busy. Otherwise, evenly spaced bursts.
- */
+/* With a load, Poisson arrivals that keep the workers that busy; else evenly spaced bursts. */
 static int64_t *plan_arrivals(void) {
     double work = (double)bench_param("task_ns");
     if (job.long_every)
@@ -304,11 +302,7 @@ static int gated_task(void *number) {
 }
 
 static double resident_bytes(void) {
-    char line[128];
-    FILE *file = fopen("/proc/self/statm", "r");
-    BENCH_REQUIRE(file && fgets(line, sizeof line, file));
-    fclose(file);
-    return strtod(line + strcspn(line, " "), NULL) * (double)sysconf(_SC_PAGESIZE);
+    return bench_status_bytes(getpid(), "VmRSS");
 }
 
 static void run_backlog(void) {

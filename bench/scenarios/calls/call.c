@@ -4,7 +4,6 @@
 #include "bench/scenario.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -74,16 +73,14 @@ static uint64_t all_are_right(void) {
 }
 
 static void add_row(const call_row *row) {
-    char params[80];
-    snprintf(params, sizeof params, row->size ? "n=%ld size=%ld small=%ld" : "n=%ld", row->n,
-             row->size, row->small);
     /* A large batch leaves the caches, so it may cost a few times more. Quadratic costs far more.
      */
     bench_add_scenario(&(bench_scenario){
         .name = row->name,
         .summary = row->summary,
         .workload = row->name,
-        .params = params,
+        .params = row->size ? BENCH_TEXT("n=%ld size=%ld small=%ld", row->n, row->size, row->small)
+                            : BENCH_TEXT("n=%ld", row->n),
         .expect = all_are_right,
         .targets = {{.against = row->baseline, .ratio = BENCH_WITHIN(5), .slack = 2},
                     {.against = "fastexec-small", .ratio = BENCH_WITHIN(200)}}});

@@ -1,4 +1,4 @@
-/* Batches and chains of empty tasks. */
+/* Invoke-all and invoke-any. */
 #include "bench/baseline/mutex_pool.h"
 #include "bench/scenario.h"
 #include "bench/scenarios/setup.h"
@@ -32,15 +32,11 @@ static void run_batches(uint64_t (*invoke)(void)) {
 }
 
 static uint64_t invoke_fastexec(void) {
-    BENCH_REQUIRE(fx_executor_invoke_all(batch.executor, batch.tasks, batch.size, FX_FOREVER,
-                                         batch.futures) == 0);
+    BENCH_OK(
+        fx_executor_invoke_all(batch.executor, batch.tasks, batch.size, FX_FOREVER, batch.futures));
     uint64_t sum = 0;
-    for (size_t i = 0; i < batch.size; i++) {
-        void *result;
-        BENCH_REQUIRE(fx_future_get(batch.futures[i], 0, &result) == 0);
-        fx_future_release(batch.futures[i]);
-        sum += (uintptr_t)result;
-    }
+    for (size_t i = 0; i < batch.size; i++)
+        sum += (uint64_t)bench_collect(batch.futures[i]);
     return sum;
 }
 
@@ -63,15 +59,15 @@ static uint64_t invoke_with_futures(void) {
     /* Waiting for the last one first saves waking for each. */
     for (size_t i = batch.size; i-- > 0;) {
         void *result;
-        BENCH_REQUIRE(mutex_future_get(&batch.slots[i], &result) == 0);
+        BENCH_OK(mutex_future_get(&batch.slots[i], &result));
         sum += (uintptr_t)result;
     }
     return sum;
 }
 
+/* One function and one error for the whole batch, with no futures. */
 static uint64_t invoke_in_bulk(void) {
-    BENCH_REQUIRE(
-        mutex_pool_invoke_all(batch.pool, bench_echo, batch.args, batch.results, batch.size) == 0);
+    BENCH_OK(mutex_pool_invoke_all(batch.pool, bench_echo, batch.args, batch.results, batch.size));
     uint64_t sum = 0;
     for (size_t i = 0; i < batch.size; i++)
         sum += (uintptr_t)batch.results[i];
@@ -90,65 +86,18 @@ static void batches_on_mutex(uint64_t (*invoke)(void)) {
     mutex_pool_destroy(batch.pool);
 }
 
-/* One function and one error for the whole batch, with no futures. */
-static void batches_mutex(void) {
-    batches_on_mutex(invoke_in_bulk);
-}
-BENCH_CONTENDER("invoke-all", "mutex", batches_mutex)
-
-static void batches_mutex_futures(void) {
-    batches_on_mutex(invoke_with_futures);
-}
-BENCH_CONTENDER("invoke-all", "mutex-futures", batches_mutex_futures)
+BENCH_CONTENDER_VIA("invoke-all", "mutex", batches_on_mutex, invoke_in_bulk)
+BENCH_CONTENDER_VIA("invoke-all", "mutex-futures", batches_on_mutex, invoke_with_futures)
 
 #define INVOKE_ALL(NAME, COUNT, PARAMS)                                                            \
     BENCH_SCENARIO(.name = (NAME), .summary = "Invoke-all of " COUNT " empty tasks",               \
                    .workload = "invoke-all", .params = (PARAMS),                                   \
                    .targets = {{.against = "mutex", .ratio = 4},                                   \
-                               {.against = "mutex-futures", .ratio = 4}})
+                               {.against = "mutex-futures", .ratio = 4},                           \
+                               BENCH_TWICE_PEERS})
 
 INVOKE_ALL("invoke/10", "10", "size=10 n=20000")
 INVOKE_ALL("invoke/100k", "100,000", "size=100000 n=200000")
-
-/* ---- A chain of inline steps on a promise */
-
-static uint64_t run_chain(long length) {
-    fx_promise *promise;
-    fx_future *end;
-    BENCH_REQUIRE(fx_promise_create(&promise, &end) == 0);
-    for (long i = 0; i < length; i++) {
-        fx_future *source = end;
-        BENCH_REQUIRE(fx_future_then(source, bench_add_one, NULL, &end) == 0);
-        fx_future_release(source);
-    }
-    fx_promise_complete(promise, NULL);
-    fx_promise_release(promise);
-    void *result;
-    BENCH_REQUIRE(fx_future_get(end, 0, &result) == 0);
-    fx_future_release(end);
-    return (uintptr_t)result;
-}
-
-static void chains_fastexec(void) {
-    long length = bench_param("length");
-    long chains = (bench_param("n") + length - 1) / length;
-    while (bench_next()) {
-        uint64_t sum = 0;
-        bench_start();
-        for (long i = 0; i < chains; i++)
-            sum += run_chain(length);
-        bench_stop(chains * length);
-        bench_result(sum);
-    }
-}
-BENCH_CONTENDER("chain", "fastexec", chains_fastexec)
-
-BENCH_SCENARIO(.name = "then/5", .summary = "Build and complete chains of 5 inline steps",
-               .workload = "chain", .params = "length=5 n=200000",
-               .targets = {{.against = BENCH_BEST_PEER, .ratio = 2}})
-BENCH_SCENARIO(.name = "then/100k", .summary = "Build and complete a chain of 100,000 inline steps",
-               .workload = "chain", .params = "length=100000 n=200000",
-               .targets = {{.against = BENCH_BEST_PEER, .ratio = 2}})
 
 /* ---- A hedged request */
 
@@ -172,9 +121,9 @@ static void hedge_fastexec(void) {
         fx_future *winner;
         void *result;
         bench_start();
-        BENCH_REQUIRE(fx_executor_invoke_any(executor, tasks, 3, FX_FOREVER, &winner) == 0);
+        BENCH_OK(fx_executor_invoke_any(executor, tasks, 3, FX_FOREVER, &winner));
         bench_stop(1);
-        BENCH_REQUIRE(fx_future_get(winner, 0, &result) == 0);
+        BENCH_OK(fx_future_get(winner, 0, &result));
         bench_result((uint64_t) * (int *)result);
         fx_future_release(winner);
     }
