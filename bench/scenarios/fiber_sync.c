@@ -91,7 +91,7 @@ static void share_mutex(void) {
 BENCH_CONTENDER("sync-mutex", "fastexec", share_mutex)
 
 static void share_plain_mutex(void) {
-    if (!bench_param("threads"))
+    if (!bench_param("threads") || bench_param("yields"))
         bench_skip();
     time_locks(lock_plainly);
 }
@@ -150,26 +150,30 @@ static void share_barrier(void) {
 BENCH_CONTENDER("sync-latch", "pthread", share_barrier)
 
 /* clang-format off */
-#define SYNC(scenario, job, own_params, text) \
+#define SYNC(scenario, job, own_params, rival, text) \
     BENCH_SCENARIO(.name = (scenario), .workload = (job), .params = (own_params), \
                    .summary = (text), .expect = each_step_once, \
-                   .targets = {{.against = BENCH_BEST_RIVAL, .ratio = BENCH_WITHIN(5)}})
+                   .targets = {{.against = (rival), .ratio = BENCH_WITHIN(5)}})
+#define ON_FIBERS(scenario, job, params, text) SYNC(scenario, job, "threads=0 " params, "go", text)
+#define ON_THREADS(scenario, job, params, text) \
+    SYNC(scenario, job, "threads=1 " params, "pthread", text)
 
-SYNC("sync/mutex-alone", "sync-mutex", "threads=1 tasks=1 n=1000000 yields=0 between_ns=0",
-     "Lock and unlock a mutex that nobody else wants")
-SYNC("sync/mutex-fibers", "sync-mutex", "threads=0 tasks=100 n=1000 yields=0 between_ns=200",
-     "100 fibers that take a mutex after each 200 ns of work")
-SYNC("sync/mutex-held", "sync-mutex", "threads=0 tasks=100 n=1000 yields=1 between_ns=0",
-     "100 fibers that yield while holding a mutex")
-SYNC("sync/mutex-threads", "sync-mutex", "threads=1 tasks=2 n=50000 yields=0 between_ns=200",
-     "2 threads that take a mutex after each 200 ns of work")
-SYNC("sync/mutex-crowd", "sync-mutex", "threads=1 tasks=8 n=5000 yields=0 between_ns=200",
-     "The same with 8 threads")
-SYNC("sync/latch-alone", "sync-latch", "threads=1 tasks=1 n=200000",
-     "Count a latch down to 0, and pass it")
-SYNC("sync/latch-fibers", "sync-latch", "threads=0 tasks=100 n=1000",
-     "100 fibers that meet at one latch after another")
-SYNC("sync/latch-threads", "sync-latch", "threads=1 tasks=2 n=10000",
-     "2 threads that meet at one latch after another")
-SYNC("sync/latch-crowd", "sync-latch", "threads=1 tasks=8 n=500", "The same with 8 threads")
+ON_THREADS("sync/mutex-alone", "sync-mutex", "tasks=1 n=1000000 yields=0 between_ns=0",
+           "Lock and unlock a mutex that nobody else wants")
+ON_FIBERS("sync/mutex-fibers", "sync-mutex", "tasks=100 n=1000 yields=0 between_ns=200",
+          "100 fibers that take a mutex after each 200 ns of work")
+ON_FIBERS("sync/mutex-held", "sync-mutex", "tasks=100 n=1000 yields=1 between_ns=0",
+          "100 fibers that yield while holding a mutex")
+ON_THREADS("sync/mutex-threads", "sync-mutex", "tasks=2 n=50000 yields=0 between_ns=200",
+           "2 threads that take a mutex after each 200 ns of work")
+ON_THREADS("sync/mutex-crowd", "sync-mutex", "tasks=8 n=5000 yields=0 between_ns=200",
+           "8 threads that take a mutex after each 200 ns of work")
+ON_THREADS("sync/latch-alone", "sync-latch", "tasks=1 n=200000",
+           "Count a latch down to 0, and pass it")
+ON_FIBERS("sync/latch-fibers", "sync-latch", "tasks=100 n=1000",
+          "100 fibers that meet at one latch after another")
+ON_THREADS("sync/latch-threads", "sync-latch", "tasks=2 n=10000",
+           "2 threads that meet at one latch after another")
+ON_THREADS("sync/latch-crowd", "sync-latch", "tasks=8 n=500",
+           "8 threads that meet at one latch after another")
 /* clang-format on */

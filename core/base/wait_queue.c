@@ -8,11 +8,27 @@ static fx_wait_node *oldest(fx_wait_queue *queue) {
 }
 
 static void detach(fx_wait_queue *queue, fx_wait_node *node) {
+    fx_wait_node *next = node->next;
+    /* Relaxed: the lock orders it before the seq_cst store of the next waiter to come first. */
     if (oldest(queue) == node)
-        atomic_store(&queue->oldest, node->next == node ? (fx_wait_node *)NULL : node->next);
-    node->previous->next = node->next;
-    node->next->previous = node->previous;
-    node->next = NULL;
+        atomic_store_explicit(&queue->oldest, next == node ? (fx_wait_node *)NULL : next,
+                              memory_order_relaxed);
+    node->previous->next = next;
+    next->previous = node->previous;
+}
+
+static int state_of(fx_wait_node *node) {
+    /* Acquire: pairs with set_state(). */
+    return atomic_load_explicit(&node->state, memory_order_acquire);
+}
+
+static void set_state(fx_wait_node *node, int state) {
+    /* Release: hands the waker's writes, and at last the node and its parker, to state_of(). */
+    atomic_store_explicit(&node->state, state, memory_order_release);
+}
+
+bool fx__is_chosen(void *node) {
+    return state_of(node) != FX_NODE_WAITING;
 }
 
 /* Follows every unlock that may leave waiters. A waker adds to `owed` and then tries the lock; we
@@ -30,8 +46,7 @@ void fx__wake_soon(fx_wait_queue *queue, bool all) {
     pay_wakes(queue);
 }
 
-void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node) {
-    fx__lock(&queue->lock);
+void fx__wait_queue_link(fx_wait_queue *queue, fx_wait_node *node) {
     fx_wait_node *first = oldest(queue);
     if (first) {
         node->next = first;
@@ -42,13 +57,20 @@ void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node) {
         node->next = node->previous = node;
         atomic_store(&queue->oldest, node);
     }
+}
+
+void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node) {
+    fx__lock(&queue->lock);
+    fx__wait_queue_link(queue, node);
     fx__unlock(&queue->lock);
     pay_wakes(queue);
 }
 
 bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node) {
+    if (state_of(node) == FX_NODE_WOKEN)
+        return false;
     fx__lock(&queue->lock);
-    bool present = node->next != NULL;
+    bool present = !fx__is_chosen(node);
     if (present)
         detach(queue, node);
     fx__unlock(&queue->lock);
@@ -61,7 +83,9 @@ void fx__wake_and_unlock(fx_wait_queue *queue, size_t count) {
     for (fx_wait_node *node; count > 0 && (node = oldest(queue)); count--) {
         fx__resume(owed);
         detach(queue, node);
+        set_state(node, FX_NODE_CHOSEN);
         owed = fx__notify(node->parker);
+        set_state(node, FX_NODE_WOKEN);
     }
     /* The last, and usually only, sleeper wakes to find the lock free. */
     fx__unlock(&queue->lock);

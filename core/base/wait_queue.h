@@ -5,10 +5,18 @@
 #include "core/base/lock.h"
 #include "core/base/parker.h"
 
-/* Lives on the waiter's stack. */
+/* How far a wake has got with a node. */
+enum {
+    FX_NODE_WAITING,
+    FX_NODE_CHOSEN, /* out of the queue, and about to be notified */
+    FX_NODE_WOKEN,  /* the waker has let go of it */
+};
+
+/* Lives on the waiter's stack, and starts zeroed but for the parker. */
 typedef struct fx_wait_node {
-    struct fx_wait_node *next, *previous; /* a ring; next is NULL once a waker has removed it */
+    struct fx_wait_node *next, *previous; /* a ring */
     fx_parker *parker;
+    _Atomic(int) state;
 } fx_wait_node;
 
 typedef struct {
@@ -18,6 +26,13 @@ typedef struct {
 } fx_wait_queue;
 
 void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node);
+
+/* The same, under the queue's lock. */
+void fx__wait_queue_link(fx_wait_queue *queue, fx_wait_node *node);
+
+/* Whether a waker has removed the node. Takes an fx_wait_node, which must still be given to
+ * fx__wait_queue_remove(). */
+bool fx__is_chosen(void *node);
 
 /* Returns false if a waker had already removed the node. */
 bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node);

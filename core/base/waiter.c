@@ -67,7 +67,8 @@ int fx__wait(const fx_wait *wait) {
 
     fx_waiter *self = fx__waiter();
     fx_parker *parker = wait->parker ? wait->parker : &self->parker;
-    fx_signal *signals[] = {self->task, self->stop};
+    /* A fiber's carrier hears the stop for it, and then wakes it. */
+    fx_signal *signals[] = {self->task, self->parker.ops ? NULL : self->stop};
     fx_wait_node nodes[] = {{.parker = parker}, {.parker = parker}};
     size_t count = wait->interruptible ? 2 : 0;
 

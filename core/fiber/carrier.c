@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/param.h>
 
 enum {
     /* In one round, so that each fiber runs while the expiry still has it in the cache. */
@@ -29,17 +30,14 @@ fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size) {
     return carrier;
 }
 
-static int64_t earlier(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static int64_t next_timeout(fx_carrier *carrier) {
     return carrier->sleepers ? fx__deadline_next(&carrier->timeouts) : FX_FOREVER;
 }
 
 bool fx__carrier_is_overdue(fx_carrier *carrier) {
     int64_t poll_at = carrier->poller.watching ? carrier->poller.poll_at : FX_FOREVER;
-    return fx__expired(earlier(poll_at, next_timeout(carrier)));
+    int64_t timeout = next_timeout(carrier);
+    return fx__expired(MIN(poll_at, timeout));
 }
 
 static void expire(fx_carrier *carrier, int64_t now) {
@@ -54,7 +52,17 @@ static void expire(fx_carrier *carrier, int64_t now) {
     }
 }
 
+/* One that has ended is not parked, so this does nothing to it. */
+static void interrupt_fiber(fx_stack *stack) {
+    fx__unpark(&FX_FIBER_OF(stack, stack)->waiter.parker);
+}
+
 static void gather_news(fx_carrier *carrier) {
+    /* Once is enough: a wait that begins from now on sees the signal for itself. */
+    if (fx__carrier_must_stop(carrier)) {
+        carrier->stopped = true;
+        fx__stacks_each(&carrier->stacks, interrupt_fiber);
+    }
     for (fx_wake_link *link = fx__wake_take(&carrier->inbox), *next; link; link = next) {
         next = link->next;
         fx__carrier_wake(carrier, FX_FIBER_OF(link, link));
@@ -90,14 +98,16 @@ static bool run_round(fx_carrier *carrier) {
 
 static bool poll_for_work(void *arg) {
     fx_carrier *carrier = arg;
-    fx__poller_poll(&carrier->poller);
+    if (carrier->poller.watching)
+        fx__poller_poll(&carrier->poller);
     return carrier->ready_count || fx__wake_pending(&carrier->inbox) ||
            fx__carrier_sees_job(carrier);
 }
 
-/* The run queue's spin is blind to descriptors, and would hold up their fibers. So do our own. */
-static bool spin_on_descriptors(fx_carrier *carrier, int64_t deadline) {
-    if (!carrier->poller.watching)
+/* The run queue's spin is blind to descriptors, and ends in shared writes that a fiber's wake can
+ * do without. So do our own. */
+static bool spin_for_fibers(fx_carrier *carrier, int64_t deadline) {
+    if (!fx__carrier_live(carrier))
         return false;
     fx_runner *runner = &carrier->worker.runner;
     runner->spin.pausing.skip = 1;
@@ -115,27 +125,36 @@ static void wait_for_work(fx_carrier *carrier, int64_t deadline) {
     }
     fx_job job;
     atomic_store(&carrier->is_idle, true);
-    bool found = !spin_on_descriptors(carrier, deadline) &&
+    bool found = !spin_for_fibers(carrier, deadline) &&
                  fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline);
     atomic_store(&carrier->is_idle, false);
     if (found)
         start(carrier, job);
 }
 
+/* Returns when the carrier next has something of its own to do. */
+static int64_t trim_and_plan(fx_carrier *carrier) {
+    int64_t trim_at = fx__stacks_trim(&carrier->stacks);
+    int64_t timeout = next_timeout(carrier);
+    return MIN(trim_at, timeout);
+}
+
 void fx__carrier_run(fx_carrier *carrier) {
     fx_runq *queue = fx__carrier_queue(carrier);
     carrier->error_number = &errno;
+    fx_wait_node hears_stop = {.parker = &carrier->poller.parker};
+    fx__wait_queue_add(&carrier->worker.stop.queue, &hears_stop);
     for (;;) {
         if (run_round(carrier))
             continue;
         if (fx__carrier_live(carrier) || !atomic_load(&carrier->worker.executor->winding_down))
-            wait_for_work(carrier,
-                          earlier(next_timeout(carrier), fx__stacks_trim(&carrier->stacks)));
+            wait_for_work(carrier, trim_and_plan(carrier));
         else if (fx__inbox_depth(&queue->inbox) > 0 || fx__runq_has_batches(queue))
             wait_for_work(carrier, 0);
         else
             break;
     }
+    fx__wait_queue_remove(&carrier->worker.stop.queue, &hears_stop);
     fx__stacks_destroy(&carrier->stacks);
     while (!fx__wake_is_over(&carrier->inbox))
         sched_yield();

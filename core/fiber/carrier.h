@@ -16,13 +16,14 @@
 
 typedef struct fx_carrier fx_carrier;
 
+/* A waker touches only the second line. */
 typedef struct {
     alignas(64) fx_stack stack;
-    fx_wake_link link; /* in the inbox, or among the ready */
-    fx_context context;
-    fx_carrier *carrier;
-    fx_waiter waiter;
     fx_deadline_node timeout;
+    fx_wake_link link; /* in the inbox, or among the ready */
+    fx_carrier *carrier;
+    fx_context context;
+    fx_waiter waiter;
 } fx_fiber;
 
 #define FX_FIBER_OF(pointer, member) FX_CONTAINER_OF(pointer, fx_fiber, member)
@@ -47,9 +48,10 @@ struct fx_carrier {
     size_t turns;  /* left in this round */
     size_t starts; /* that this round may make even if something else wants the carrier */
     size_t sleepers;
+    bool stopped;      /* shutdown-now has been passed on to the fibers */
     int *error_number; /* the thread's errno */
     fx_context home;   /* the thread's own stack */
-    fx_spin polling;   /* the luck of spinning on the descriptors */
+    fx_spin polling;   /* the luck of spinning for its fibers */
     fx_job first_job;  /* of the fiber being started */
 
     uint64_t weigh_at; /* compare loads before `live` passes this */
@@ -91,9 +93,13 @@ void fx__carrier_run(fx_carrier *carrier);
 /* Whether a timeout, or a look at the descriptors, is due. */
 bool fx__carrier_is_overdue(fx_carrier *carrier);
 
+static inline bool fx__carrier_must_stop(fx_carrier *carrier) {
+    return fx__raised(&carrier->worker.stop) && !carrier->stopped;
+}
+
 /* Whether a fiber may have become ready that is not yet among the ready. */
 static inline bool fx__carrier_has_news(fx_carrier *carrier) {
-    return fx__wake_pending(&carrier->inbox) ||
+    return fx__wake_pending(&carrier->inbox) || fx__carrier_must_stop(carrier) ||
            ((carrier->sleepers || carrier->poller.watching) && fx__carrier_is_overdue(carrier));
 }
 

@@ -90,6 +90,21 @@ void fx__stacks_destroy(fx_stacks *stacks) {
     drop_slabs(stacks, LIST_FIRST(&stacks->full));
 }
 
+static fx_stack *record_at(const fx_stacks *stacks, fx_slab *slab, unsigned index) {
+    return (fx_stack *)(slab->records + index * stacks->record_size);
+}
+
+static void visit_slabs(fx_stacks *stacks, fx_slab *slab, void (*visit)(fx_stack *)) {
+    for (; slab; slab = LIST_NEXT(slab, link))
+        for (uint64_t used = all_slots(stacks) & ~slab->vacant; used; used &= used - 1)
+            visit(record_at(stacks, slab, (unsigned)__builtin_ctzll(used)));
+}
+
+void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *)) {
+    visit_slabs(stacks, LIST_FIRST(&stacks->open), visit);
+    visit_slabs(stacks, LIST_FIRST(&stacks->full), visit);
+}
+
 static bool install_guard(fx_stacks *stacks, char *guard) {
     size_t size = stacks->guard_size;
     bool installed =
@@ -117,7 +132,7 @@ static fx_stack *cut_stack(fx_stacks *stacks) {
         LIST_REMOVE(slab, link);
         LIST_INSERT_HEAD(&stacks->full, slab, link);
     }
-    fx_stack *stack = (fx_stack *)(slab->records + index * stacks->record_size);
+    fx_stack *stack = record_at(stacks, slab, index);
     *stack = (fx_stack){.slab = slab,
                         .bottom = slot + stacks->guard_size,
                         .top = slot + stacks->stride - LINE * (1 + index % COLOURS)};

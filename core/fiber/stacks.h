@@ -62,6 +62,9 @@ static inline void fx__stacks_give(fx_stacks *stacks, fx_stack *stack) {
     stacks->free_count++;
 }
 
+/* Visits every stack that is taken, and those that have been given back and not trimmed. */
+void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *));
+
 /* Does a little trimming, if any is due, and returns the deadline for the next call. */
 int64_t fx__stacks_trim(fx_stacks *stacks);
 

@@ -9,6 +9,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define WATCHED (UINT64_C(1) << 63)
+
+static int64_t count_of(fx_latch *latch) {
+    return (int64_t)(atomic_load(&latch->count) & ~WATCHED);
+}
+
 static int no_latch(void) {
     return fx__fail(-EINVAL, "the latch is NULL");
 }
@@ -21,7 +27,7 @@ int fx_latch_create(fx_latch **latch, int64_t count) {
     fx_latch *made = calloc(1, sizeof *made);
     if (!made)
         return -ENOMEM;
-    atomic_init(&made->count, count);
+    atomic_init(&made->count, (uint64_t)count);
     *latch = made;
     return 0;
 }
@@ -40,11 +46,11 @@ void fx_latch_destroy(fx_latch *latch) {
 int fx_latch_count_down(fx_latch *latch) {
     if (!latch)
         return no_latch();
-    int64_t count = atomic_load(&latch->count);
-    while (count > 1)
+    uint64_t count = atomic_load(&latch->count);
+    while ((count & ~WATCHED) > 0 && count != (WATCHED | 1))
         if (atomic_compare_exchange_weak(&latch->count, &count, count - 1))
             return 0;
-    if (count == 1) {
+    if (count == (WATCHED | 1)) {
         fx__lock(&latch->queue.lock);
         atomic_exchange(&latch->count, 0); /* a store would not pass on the earlier count-downs */
         fx__wake_and_unlock(&latch->queue, SIZE_MAX);
@@ -53,12 +59,18 @@ int fx_latch_count_down(fx_latch *latch) {
 }
 
 static bool is_open(void *latch) {
-    return atomic_load(&((fx_latch *)latch)->count) == 0;
+    return count_of(latch) == 0;
 }
 
-static int await_open(fx_latch *latch, int64_t deadline, bool interruptible) {
-    if (deadline > 0 && !is_open(latch) && fx__wait_briefly(is_open, latch, deadline))
+static int await_open(fx_latch *latch, int64_t timeout, bool interruptible) {
+    if (is_open(latch))
         return 0;
+    int64_t deadline = fx__deadline(timeout);
+    if (deadline > 0 &&
+        (fx__wait_briefly(is_open, latch, deadline) || fx__give_way(is_open, latch, deadline)))
+        return 0;
+    if (deadline > 0 && !(atomic_load(&latch->count) & WATCHED))
+        atomic_fetch_or(&latch->count, WATCHED);
     return fx__wait(&(fx_wait){.ready = is_open,
                                .arg = latch,
                                .queue = &latch->queue,
@@ -67,7 +79,7 @@ static int await_open(fx_latch *latch, int64_t deadline, bool interruptible) {
 }
 
 int fx_latch_wait(fx_latch *latch, int64_t timeout) {
-    return latch ? await_open(latch, fx__deadline(timeout), true) : no_latch();
+    return latch ? await_open(latch, timeout, true) : no_latch();
 }
 
 void fx__latch_outwait(fx_latch *latch) {
@@ -76,5 +88,5 @@ void fx__latch_outwait(fx_latch *latch) {
 }
 
 int64_t fx_latch_count(fx_latch *latch) {
-    return latch ? atomic_load(&latch->count) : no_latch();
+    return latch ? count_of(latch) : no_latch();
 }

@@ -7,7 +7,7 @@
 #include <fastexec/latch.h>
 
 struct fx_latch {
-    _Atomic(int64_t) count; /* reaches 0 under the queue's lock */
+    _Atomic(uint64_t) count; /* with the top bit set by a waiter, it reaches 0 under the lock */
     fx_wait_queue queue;
 };
 

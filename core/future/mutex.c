@@ -26,6 +26,11 @@ static void set_holder(fx_mutex *mutex, fx_waiter *holder) {
     atomic_store_explicit(&mutex->holder, holder, memory_order_relaxed);
 }
 
+/* What the semaphore would do if nobody else wanted it. Knowing the word saves loading it. */
+static bool change_permits(fx_mutex *mutex, uint32_t from, uint32_t to) {
+    return atomic_compare_exchange_strong(&mutex->permit.word, &from, to);
+}
+
 int fx_mutex_create(fx_mutex **mutex) {
     if (!mutex)
         return fx__fail(-EINVAL, "there is nowhere to put the mutex");
@@ -44,9 +49,9 @@ void fx_mutex_destroy(fx_mutex *mutex) {
 int fx_mutex_lock(fx_mutex *mutex, int64_t timeout) {
     if (!mutex)
         return no_mutex();
-    if (is_mine(mutex))
-        return -EDEADLK;
-    int error = fx_semaphore_acquire(&mutex->permit, timeout);
+    int error = 0;
+    if (!change_permits(mutex, 1, 0))
+        error = is_mine(mutex) ? -EDEADLK : fx_semaphore_acquire(&mutex->permit, timeout);
     if (!error)
         set_holder(mutex, fx__waiter());
     return error;
@@ -58,5 +63,5 @@ int fx_mutex_unlock(fx_mutex *mutex) {
     if (!is_mine(mutex))
         return -EPERM;
     set_holder(mutex, NULL);
-    return fx_semaphore_release(&mutex->permit);
+    return change_permits(mutex, 0, 1) ? 0 : fx_semaphore_release(&mutex->permit);
 }

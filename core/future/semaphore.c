@@ -11,10 +11,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define WAITER (UINT64_C(1) << 32)
+enum {
+    STAND_BACKS = 4,
+    STAND_BACK_PAUSES = 20 /* about half a microsecond */
+};
 
-static int permits_in(uint64_t word) {
-    return (int)(word % WAITER);
+static int permits_in(uint32_t word) {
+    return (int)(word & ~FX_SEMAPHORE_QUEUED);
 }
 
 static int no_semaphore(void) {
@@ -29,7 +32,7 @@ int fx_semaphore_create(fx_semaphore **semaphore, int permits) {
     fx_semaphore *made = calloc(1, sizeof *made);
     if (!made)
         return -ENOMEM;
-    atomic_init(&made->word, (uint64_t)permits);
+    atomic_init(&made->word, (uint32_t)permits);
     *semaphore = made;
     return 0;
 }
@@ -41,37 +44,51 @@ void fx_semaphore_destroy(fx_semaphore *semaphore) {
     free(semaphore);
 }
 
+/* Whoever has the lock is likely to want it again, for its carrier's next fiber. Leaving it alone
+ * for a while keeps those fibers together in the queue, so that fewer hand-overs change CPU. */
+static void lock(fx_semaphore *semaphore) {
+    for (int turn = 0; turn < STAND_BACKS; turn++) {
+        if (fx__try_lock(&semaphore->queue.lock))
+            return;
+        for (int i = 0; i < STAND_BACK_PAUSES; i++)
+            fx__pause();
+    }
+    fx__lock(&semaphore->queue.lock);
+}
+
 static bool take(void *arg) {
     fx_semaphore *semaphore = arg;
-    uint64_t word = atomic_load(&semaphore->word);
+    uint32_t word = atomic_load(&semaphore->word);
     while (permits_in(word) > 0)
         if (atomic_compare_exchange_weak(&semaphore->word, &word, word - 1))
             return true;
     return false;
 }
 
-typedef struct {
-    fx_wait_node node;
-    atomic_bool granted;
-} request;
-
-static bool is_granted(void *arg) {
-    return atomic_load(&((request *)arg)->granted);
+/* Under the lock. Makes sure that the next release takes it too, unless a permit has come. */
+static bool take_or_mark(fx_semaphore *semaphore) {
+    for (uint32_t word = atomic_load(&semaphore->word); word != FX_SEMAPHORE_QUEUED;) {
+        uint32_t next = word ? word - 1 : FX_SEMAPHORE_QUEUED;
+        if (atomic_compare_exchange_weak(&semaphore->word, &word, next))
+            return word != 0;
+    }
+    return false;
 }
 
 static int wait_in_line(fx_semaphore *semaphore, int64_t deadline) {
-    request mine = {{.parker = &fx__waiter()->parker}, false};
-    atomic_fetch_add(&semaphore->word, WAITER);
-    fx__wait_queue_add(&semaphore->queue, &mine.node);
-    /* A release that did not find us in the queue left its permit in the word. */
-    bool taken = take(semaphore);
-    fx_wait wait = {.ready = is_granted, .arg = &mine, .deadline = deadline, .interruptible = true};
-    int error = taken ? 0 : fx__wait(&wait);
-    bool granted = !fx__wait_queue_remove(&semaphore->queue, &mine.node);
-    atomic_fetch_sub(&semaphore->word, WAITER);
-    if (taken && granted)
-        fx_semaphore_release(semaphore);
-    return granted ? 0 : error;
+    fx_wait_node mine = {.parker = &fx__waiter()->parker};
+    lock(semaphore);
+    bool taken = take_or_mark(semaphore);
+    if (!taken)
+        fx__wait_queue_link(&semaphore->queue, &mine);
+    fx__unlock(&semaphore->queue.lock);
+    if (taken)
+        return 0;
+    /* A permit handed to a sleeping thread lies idle until it wakes. */
+    fx__give_way(fx__is_chosen, &mine, deadline);
+    int error = fx__wait(&(fx_wait){
+        .ready = fx__is_chosen, .arg = &mine, .deadline = deadline, .interruptible = true});
+    return fx__wait_queue_remove(&semaphore->queue, &mine) ? error : 0;
 }
 
 int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
@@ -89,31 +106,28 @@ int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
     return wait_in_line(semaphore, deadline);
 }
 
-/* Adds a permit unless the word is at least `limit`, which gives -EAGAIN. */
-static int add_permit(fx_semaphore *semaphore, uint64_t limit) {
-    uint64_t word = atomic_load(&semaphore->word);
-    while (word < limit) {
-        if (permits_in(word) == INT_MAX)
-            return -EOVERFLOW;
-        if (atomic_compare_exchange_weak(&semaphore->word, &word, word + 1))
-            return 0;
-    }
-    return -EAGAIN;
+/* Gives a permit to the oldest waiter, or frees it if all have left. False if the mark has gone. */
+static bool hand_over(fx_semaphore *semaphore) {
+    lock(semaphore);
+    bool marked = atomic_load(&semaphore->word) == FX_SEMAPHORE_QUEUED;
+    if (marked && !fx__has_waiters(&semaphore->queue))
+        atomic_exchange(&semaphore->word, 1); /* a store would not pass on earlier releases */
+    fx__wake_and_unlock(&semaphore->queue, marked);
+    return marked;
 }
 
 int fx_semaphore_release(fx_semaphore *semaphore) {
     if (!semaphore)
         return no_semaphore();
-    int result = add_permit(semaphore, WAITER);
-    if (result != -EAGAIN)
-        return result;
-    fx__lock(&semaphore->queue.lock);
-    request *oldest = (request *)atomic_load(&semaphore->queue.oldest);
-    if (oldest)
-        atomic_store(&oldest->granted, true);
-    result = oldest ? 0 : add_permit(semaphore, UINT64_MAX);
-    fx__wake_and_unlock(&semaphore->queue, 1);
-    return result;
+    for (;;) {
+        uint32_t word = atomic_load(&semaphore->word);
+        if (word == INT_MAX)
+            return -EOVERFLOW;
+        if (word == FX_SEMAPHORE_QUEUED
+                ? hand_over(semaphore)
+                : atomic_compare_exchange_weak(&semaphore->word, &word, word + 1))
+            return 0;
+    }
 }
 
 int fx_semaphore_available(fx_semaphore *semaphore) {

@@ -7,8 +7,11 @@
 #include <fastexec/semaphore.h>
 
 struct fx_semaphore {
-    _Atomic(uint64_t) word; /* free permits in the low half; callers that may wait in the high */
-    fx_wait_queue queue;    /* to be removed from it by a release is to be given the permit */
+    _Atomic(uint32_t) word; /* the free permits, or FX_SEMAPHORE_QUEUED */
+    fx_wait_queue queue;    /* to be chosen by a release is to be given the permit */
 };
+
+/* No permit is free, and there may be waiters. Set and cleared under the queue's lock. */
+#define FX_SEMAPHORE_QUEUED (UINT32_C(1) << 31)
 
 #endif

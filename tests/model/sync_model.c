@@ -45,6 +45,24 @@ MODEL(sync_semaphore_is_freed_by_its_last_taker, 15000) {
     fx_semaphore_destroy(semaphore);
 }
 
+static void acquire_and_release(void *unused) {
+    if (fx_semaphore_acquire(semaphore, model_choose(2) ? FX_FOREVER : FX_US(3)) == 0)
+        REQUIRE(fx_semaphore_release(semaphore) == 0);
+}
+
+MODEL(sync_semaphore_keeps_its_permits_when_waiters_leave, 15000) {
+    choose_spinning();
+    REQUIRE(fx_semaphore_create(&semaphore, 0) == 0);
+    int threads[] = {model_spawn(acquire_and_release, NULL), model_spawn(acquire_and_release, NULL),
+                     model_spawn(release, &messages[0])};
+    dawdle();
+    release(&messages[1]);
+    for (int i = 0; i < 3; i++)
+        model_join(threads[i]);
+    REQUIRE(fx_semaphore_available(semaphore) == 2);
+    fx_semaphore_destroy(semaphore);
+}
+
 static void count_down(void *message) {
     *(int *)message = 1;
     REQUIRE(fx_latch_count_down(latch) == 0);
