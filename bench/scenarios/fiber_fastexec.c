@@ -1,5 +1,5 @@
 /* libfastexec in the fiber scenarios. */
-#include "bench/driver/driver.h"
+#include "bench/scenarios/setup.h"
 #include "bench/workloads/echo.h"
 #include "bench/workloads/tally.h"
 
@@ -7,7 +7,6 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
 static fx_executor *fibers;
 static fx_semaphore *permits;
@@ -18,19 +17,12 @@ static uintptr_t steps;
 static void create(void) {
     fx_fiber_config config = FX_FIBER_CONFIG_INIT;
     config.carriers = (int)bench_param("workers");
-    if (strcmp(bench_text_param("pinning"), "default") != 0)
-        config.pinning = bench_text_param("pinning");
-    if (fx_executor_create_fibers(&fibers, &config) != 0)
-        bench_fail("libfastexec: %s", fx_error_detail());
-}
-
-static void *as_arg(uintptr_t number) {
-    return (void *)number; // NOLINT(performance-no-int-to-ptr)
+    fibers = bench_fibers(config);
 }
 
 static void start_numbered(fx_run_fn task, long count) {
     for (long number = 1; number <= count; number++)
-        BENCH_REQUIRE(fx_executor_execute(fibers, task, as_arg((uintptr_t)number)) == 0);
+        BENCH_OK(fx_executor_execute(fibers, task, bench_pointer((uintptr_t)number)));
 }
 
 /* Starts tasks that each call tally_add() once, and waits for them. Returns the time taken. */
@@ -40,7 +32,7 @@ static int64_t time_tasks(fx_run_fn task, long count, long operations) {
     if (!fibers)
         create();
     start_numbered(task, count);
-    BENCH_REQUIRE(fx_executor_await_idle(fibers, FX_FOREVER) == 0);
+    BENCH_OK(fx_executor_await_idle(fibers, FX_FOREVER));
     bench_stop(operations);
     int64_t elapsed = bench_now() - started;
     bench_result(tally_await(count, started));
@@ -83,7 +75,7 @@ static int yield_often(void *unused) {
     uintptr_t sum = 0;
     for (uintptr_t step = 1, last = steps; step <= last; sum += step++)
         fx_yield();
-    return finish(as_arg(sum));
+    return finish(bench_pointer(sum));
 }
 
 static void yield_in_tasks(void) {
@@ -102,12 +94,12 @@ static int await_children(void *unused) {
     for (uintptr_t step = 1; step <= steps; step++) {
         fx_future *child;
         void *result;
-        BENCH_REQUIRE(fx_executor_submit(fibers, give_back, as_arg(step), &child) == 0);
-        BENCH_REQUIRE(fx_future_get(child, FX_FOREVER, &result) == 0);
+        BENCH_OK(fx_executor_submit(fibers, give_back, bench_pointer(step), &child));
+        BENCH_OK(fx_future_get(child, FX_FOREVER, &result));
         fx_future_release(child);
         sum += (uintptr_t)result;
     }
-    return finish(as_arg(sum));
+    return finish(bench_pointer(sum));
 }
 
 static void start_children(void) {
@@ -119,15 +111,15 @@ static int borrow_often(void *unused) {
     (void)unused;
     uintptr_t sum = 0;
     for (uintptr_t step = 1; step <= steps; sum += step++) {
-        BENCH_REQUIRE(fx_semaphore_acquire(permits, FX_FOREVER) == 0);
+        BENCH_OK(fx_semaphore_acquire(permits, FX_FOREVER));
         fx_yield();
         fx_semaphore_release(permits);
     }
-    return finish(as_arg(sum));
+    return finish(bench_pointer(sum));
 }
 
 static void share_permits(void) {
-    BENCH_REQUIRE(fx_semaphore_create(&permits, (int)bench_param("permits")) == 0);
+    BENCH_OK(fx_semaphore_create(&permits, (int)bench_param("permits")));
     time_steps(borrow_often);
 }
 BENCH_CONTENDER("fiber-semaphore", "fastexec", share_permits)
@@ -140,7 +132,7 @@ static _Atomic(uint64_t) echoed;
 
 static void receive(int fd, echo_message *message) {
     do
-        BENCH_REQUIRE(fx_wait_fd(fd, POLLIN, FX_FOREVER) == 0);
+        BENCH_OK(fx_wait_fd(fd, POLLIN, FX_FOREVER));
     while (!echo_receive(fd, message));
 }
 
@@ -171,16 +163,15 @@ static void echo_on_fibers(void) {
     echo_connection *connections = echo_connect(count);
     steps = (uintptr_t)bench_param("trips");
     create();
-    BENCH_REQUIRE(fx_semaphore_create(&permits, 0) == 0);
+    BENCH_OK(fx_semaphore_create(&permits, 0));
     for (long i = 0; i < count; i++)
-        BENCH_REQUIRE(fx_executor_execute(fibers, serve, &connections[i].server) == 0);
+        BENCH_OK(fx_executor_execute(fibers, serve, &connections[i].server));
     /* In an unrelated order, so that about half of the connections have both ends on one carrier.
      */
     for (long i = 0; i < count; i++)
-        BENCH_REQUIRE(fx_executor_execute(fibers, call, &connections[i * SCATTER % count].client) ==
-                      0);
+        BENCH_OK(fx_executor_execute(fibers, call, &connections[i * SCATTER % count].client));
     while (bench_next()) {
-        BENCH_REQUIRE(fx_latch_create(&latch, count) == 0);
+        BENCH_OK(fx_latch_create(&latch, count));
         bench_start();
         for (long i = 0; i < count; i++)
             fx_semaphore_release(permits);
@@ -211,7 +202,7 @@ static int park_and_finish(void *number) {
 
 static void await_parked(long count) {
     for (fx_executor_stats stats = {0}; stats.active < count; fx_sleep(FX_MS(1))) {
-        BENCH_REQUIRE(fx_executor_get_stats(fibers, &stats) == 0);
+        BENCH_OK(fx_executor_get_stats(fibers, &stats));
         if (stats.rejected)
             bench_fail("only %ld stacks could be guarded", (long)stats.active);
     }
@@ -223,7 +214,7 @@ static void park_tasks(void) {
     while (bench_next()) {
         double resident = status_bytes("VmRSS: %lf");
         double tables = status_bytes("VmPTE: %lf");
-        BENCH_REQUIRE(fx_latch_create(&latch, 1) == 0);
+        BENCH_OK(fx_latch_create(&latch, 1));
         bench_start();
         start_numbered(park_and_finish, count);
         await_parked(count);

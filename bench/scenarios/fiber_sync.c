@@ -1,5 +1,6 @@
 /* The mutex and the latch, shared by fibers or by threads, beside what pthreads has for each. */
 #include "bench/scenario.h"
+#include "bench/scenarios/setup.h"
 
 #include <fastexec/fastexec.h>
 #include <pthread.h>
@@ -11,26 +12,23 @@ static _Atomic(uint64_t) total;
 
 /* Either has a thread or a fiber for every task. */
 static fx_executor *create(void) {
-    fx_executor *executor;
     tasks = bench_param("tasks");
     steps = bench_param("n");
     if (bench_param("threads")) {
         fx_executor_config config = FX_EXECUTOR_CONFIG_INIT;
         config.core_threads = (int)tasks;
-        BENCH_REQUIRE(fx_executor_create(&executor, &config) == 0);
-    } else {
-        fx_fiber_config config = FX_FIBER_CONFIG_INIT;
-        config.carriers = (int)bench_param("workers");
-        BENCH_REQUIRE(fx_executor_create_fibers(&executor, &config) == 0);
+        return bench_executor(config);
     }
-    return executor;
+    fx_fiber_config config = FX_FIBER_CONFIG_INIT;
+    config.carriers = (int)bench_param("workers");
+    return bench_fibers(config);
 }
 
 static void time_tasks(fx_executor *executor, fx_run_fn task) {
     bench_start();
     for (long i = 0; i < tasks; i++)
-        BENCH_REQUIRE(fx_executor_execute(executor, task, NULL) == 0);
-    BENCH_REQUIRE(fx_executor_await_idle(executor, FX_FOREVER) == 0);
+        BENCH_OK(fx_executor_execute(executor, task, NULL));
+    BENCH_OK(fx_executor_await_idle(executor, FX_FOREVER));
     bench_stop(tasks * steps);
 }
 
@@ -50,7 +48,7 @@ static bool yields;
 static int lock_often(void *unused) {
     (void)unused;
     for (long step = 1; step <= steps; step++) {
-        BENCH_REQUIRE(fx_mutex_lock(mutex, FX_FOREVER) == 0);
+        BENCH_OK(fx_mutex_lock(mutex, FX_FOREVER));
         guarded += (uint64_t)step;
         if (yields)
             fx_yield();
@@ -85,7 +83,7 @@ static void time_locks(fx_run_fn task) {
 }
 
 static void share_mutex(void) {
-    BENCH_REQUIRE(fx_mutex_create(&mutex) == 0);
+    BENCH_OK(fx_mutex_create(&mutex));
     time_locks(lock_often);
 }
 BENCH_CONTENDER("sync-mutex", "fastexec", share_mutex)
@@ -107,7 +105,7 @@ static int meet_at_latches(void *unused) {
     uint64_t sum = 0;
     for (long step = 1; step <= steps; sum += (uint64_t)step++) {
         fx_latch_count_down(latches[step - 1]);
-        BENCH_REQUIRE(fx_latch_wait(latches[step - 1], FX_FOREVER) == 0);
+        BENCH_OK(fx_latch_wait(latches[step - 1], FX_FOREVER));
     }
     atomic_fetch_add(&total, sum);
     return 0;
@@ -118,7 +116,7 @@ static void share_latches(void) {
     latches = (fx_latch **)bench_alloc((size_t)steps, sizeof(fx_latch *));
     while (bench_next()) {
         for (long i = 0; i < steps; i++)
-            BENCH_REQUIRE(fx_latch_create(&latches[i], tasks) == 0);
+            BENCH_OK(fx_latch_create(&latches[i], tasks));
         time_tasks(executor, meet_at_latches);
         bench_result(atomic_exchange(&total, 0));
         for (long i = 0; i < steps; i++)

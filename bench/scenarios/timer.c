@@ -1,6 +1,7 @@
 /* Timers: what one costs, and how late it runs. */
 #include "bench/baseline/mutex_timers.h"
 #include "bench/scenario.h"
+#include "bench/scenarios/setup.h"
 
 #include <fastexec/fastexec.h>
 #include <malloc.h>
@@ -21,13 +22,13 @@ static void create_fastexec(size_t capacity) {
     (void)capacity;
     fx_executor_config config = FX_EXECUTOR_CONFIG_INIT;
     config.core_threads = (int)bench_param("workers");
-    BENCH_REQUIRE(fx_executor_create(&executor, &config) == 0);
+    executor = bench_executor(config);
 }
 
 static void *schedule_fastexec(fx_run_fn run, void *arg, int64_t delay) {
     fx_future *future;
     fx_task task = {.run = run, .arg = arg};
-    BENCH_REQUIRE(fx_executor_schedule_task(executor, &task, delay, &future) == 0);
+    BENCH_OK(fx_executor_schedule_task(executor, &task, delay, &future));
     return future;
 }
 

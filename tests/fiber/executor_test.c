@@ -198,6 +198,27 @@ static int submit_until_refused(void *counter) {
     return accepted;
 }
 
+static int sleep_until_stopped(void *stopped) {
+    CHECK(fx_sleep(FX_FOREVER) == -EINTR);
+    return count_up(stopped);
+}
+
+TEST(shutdown_now_reaches_parked_fibers_among_ended_ones) {
+    enum {
+        PAIRS = 70 /* more stacks than one mapping has */
+    };
+    atomic_int stopped = 0, napped = 0;
+    open_with(1, 2 * PAIRS);
+    for (int i = 0; i < PAIRS; i++) {
+        assert_int_equal(fx_executor_execute(executor, sleep_until_stopped, &stopped), 0);
+        assert_int_equal(fx_executor_execute(executor, nap_and_count, &napped), 0);
+    }
+    EVENTUALLY(atomic_load(&napped) == PAIRS);
+    assert_int_equal(fx_executor_shutdown_now(executor, NULL, NULL), 0);
+    assert_int_equal(fx_executor_await_termination(executor, KIT_PATIENCE), 0);
+    assert_int_equal(stopped, PAIRS);
+}
+
 TEST(a_task_that_races_with_shutdown_runs_or_is_refused) {
     for (long round = kit_rounds(100); round > 0; round--) {
         atomic_int ran = 0;
@@ -301,6 +322,7 @@ int main(void) {
         OPENED(cancel_after_interrupts_a_waiting_fiber),
         OPENED(termination_waits_for_a_cancelled_body),
         OPENED(shutdown_now_interrupts_every_task_and_cancels_none),
+        OPENED(shutdown_now_reaches_parked_fibers_among_ended_ones),
         cmocka_unit_test(a_task_that_races_with_shutdown_runs_or_is_refused),
         OPENED(a_fiber_cannot_wait_for_its_own_executor),
         cmocka_unit_test(hooks_run_and_may_wait),
