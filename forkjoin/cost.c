@@ -2,6 +2,8 @@
 
 #include "forkjoin/ticks.h"
 
+#include <sys/param.h>
+
 /* A worker would go back to sleep in a longer gap between loops. */
 #define LONGEST_GAP FX_TICKS(30000)
 
@@ -15,17 +17,17 @@ static _Atomic(uint64_t) *slot_for(fx_costs *costs, uint32_t key, uint64_t rando
     return &bucket[random % FX_COST_WAYS];
 }
 
-void fx__cost_record(fx_costs *costs, uint32_t key, uint64_t ticks, size_t count) {
-    float known = fx__cost_of(costs, key), cost = (float)(ticks + 1) / (float)count;
+void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t ticks) {
+    /* Loops of over a second are all treated alike. */
+    uint64_t known = fx__cost_of(costs, loop), cost = MIN(ticks, UINT32_MAX - 1);
     /* Leave the line clean for other threads while the estimate holds. */
-    if (cost > known * 0.8F && cost < known * 1.25F)
+    if (cost > known - known / 5 && cost < known + known / 4)
         return;
     /* Estimates rise at once and fall by halves: wrongly sharing a loop wastes microseconds, but
      * wrongly keeping one wastes a part of however long it is. */
-    if (cost < known / 2)
-        cost = known / 2;
-    fx_cost entry = {.key = key, .ticks_per_item = cost};
-    atomic_store_explicit(slot_for(costs, key, ticks >> 4), entry.word, memory_order_relaxed);
+    cost = MAX(cost, known / 2) * FX_COST_LEAST_LENGTH / loop.length + 1;
+    fx_cost entry = {.key = loop.key, .ticks = (uint32_t)cost};
+    atomic_store_explicit(slot_for(costs, loop.key, ticks >> 4), entry.word, memory_order_relaxed);
 }
 
 uint64_t fx__streak(fx_costs *costs, uint64_t now) {

@@ -1,5 +1,6 @@
 /* What each loop has lately cost, so that one too short to share never pays for trying. Entries are
- * hints: a wrong or lost one costs time, and is corrected by the next measurement. */
+ * hints: a wrong or lost one costs time, and is corrected by the next measurement. It is all in
+ * integers, since the caller may trap on inexact results. */
 #ifndef FX_FORKJOIN_COST_H
 #define FX_FORKJOIN_COST_H
 
@@ -12,14 +13,23 @@
 
 enum {
     FX_COST_BUCKET_BITS = 8,
-    FX_COST_WAYS = 4
+    FX_COST_WAYS = 4,
+    FX_COST_LENGTH_BITS = 8,
+    FX_COST_LEAST_LENGTH = 1 << (FX_COST_LENGTH_BITS - 1)
 };
+
+/* Loops are told apart by their body and by the magnitude of their length. Within a magnitude, cost
+ * is taken to follow the leading bits of the length. */
+typedef struct {
+    uint32_t key;    /* never 0 */
+    uint32_t length; /* from FX_COST_LEAST_LENGTH to just under twice that */
+} fx_loop_id;
 
 typedef union {
     uint64_t word;
     struct {
-        uint32_t key; /* never 0 */
-        float ticks_per_item;
+        uint32_t key;
+        uint32_t ticks; /* at FX_COST_LEAST_LENGTH */
     };
 } fx_cost;
 
@@ -30,28 +40,33 @@ typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak, streak_end; /* in ticks */
 } fx_costs;
 
-/* Loops are told apart by their body and by the magnitude of their length, which is not 0. */
-static inline uint32_t fx__cost_key(uintptr_t body, size_t count) {
-    uint64_t both = (uint64_t)body * 64 + (unsigned)__builtin_clzll(count);
-    return (uint32_t)(both * UINT64_C(0x9e3779b97f4a7c15) >> 32) | 1;
+/* Tells apart the uses of `body` on a `count`, which is not 0, of each magnitude. */
+static inline uint64_t fx__with_magnitude(uint64_t body, size_t count) {
+    return body * 64 + (unsigned)__builtin_clzll(count);
+}
+
+static inline fx_loop_id fx__loop_id(uint64_t body, size_t count) {
+    uint64_t hash = fx__with_magnitude(body, count) * UINT64_C(0x9e3779b97f4a7c15);
+    return (fx_loop_id){(uint32_t)(hash >> 32) | 1,
+                        (uint32_t)(count << __builtin_clzll(count) >> (64 - FX_COST_LENGTH_BITS))};
 }
 
 static inline _Atomic(uint64_t) *fx__cost_bucket(fx_costs *costs, uint32_t key) {
     return costs->buckets[key >> (32 - FX_COST_BUCKET_BITS)];
 }
 
-/* Ticks for each item, or 0 if the loop is unknown. */
-static inline float fx__cost_of(fx_costs *costs, uint32_t key) {
-    _Atomic(uint64_t) *bucket = fx__cost_bucket(costs, key);
+/* The ticks that the whole loop should take, or 0 if it is unknown. */
+static inline uint64_t fx__cost_of(fx_costs *costs, fx_loop_id loop) {
+    _Atomic(uint64_t) *bucket = fx__cost_bucket(costs, loop.key);
     for (int way = 0; way < FX_COST_WAYS; way++) {
         fx_cost entry = {atomic_load_explicit(&bucket[way], memory_order_relaxed)};
-        if (fx__likely(entry.key == key))
-            return entry.ticks_per_item;
+        if (fx__likely(entry.key == loop.key))
+            return (uint64_t)entry.ticks * loop.length / FX_COST_LEAST_LENGTH;
     }
     return 0;
 }
 
-void fx__cost_record(fx_costs *costs, uint32_t key, uint64_t ticks, size_t count);
+void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t ticks);
 
 /* The streak is the time spent in loops, close together, that ran serially only because the workers
  * were asleep. Returns its length at `now`. */

@@ -36,25 +36,23 @@ FX_HOT void call_child(const child *job, fx_place *place) {
 
 /* Runs a child that has no frame, and so can leave none. */
 static __attribute__((noinline)) void run_at_once(fx_group *group, fx_run_fn fn, void *arg) {
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, fx__forkjoin_for(group->pool, self->forkjoin));
+    fx__place_enter(&place, group->pool);
     child job;
     set_child(&job, group, fn, arg);
     call_child(&job, &place);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
 }
 
 /* Runs a child, which may leave frames from `base` up. */
 FX_HOT void run_child(const child *job, fx_seat *seat, fx_frame *base) {
     seat->cursor = base;
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, seat->pool);
+    fx__place_enter_at(&place, seat->pool);
     place.seat = seat;
     place.base = base;
     call_child(job, &place);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
 }
 
 /* Joins every frame from `base` up. They are all children. */
@@ -116,7 +114,7 @@ int fx_group_init(fx_group *group, fx_forkjoin *pool) {
     fx_waiter *self = fx__waiter();
     fx_place *place = self->forkjoin;
     *group = (fx_group){.outer = place ? place->group : NULL,
-                        .pool = fx__forkjoin_for(pool, place),
+                        .pool = fx__forkjoin_for(pool),
                         .owner = self,
                         .place = place};
     group->outermost = group->outer ? group->outer->outermost : group;

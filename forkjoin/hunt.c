@@ -17,9 +17,8 @@ static void finish(fx_frame *frame) {
 static void run_stolen(const fx_thief *thief, fx_frame *cursor) {
     fx_seat *seat = thief->seat;
     fx_frame *frame = thief->frame;
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, seat->pool);
+    fx__place_enter_at(&place, seat->pool);
     place.seat = seat;
     place.group = frame->group;
     fx_heritage own = fx__seat_heritage(seat);
@@ -32,7 +31,7 @@ static void run_stolen(const fx_thief *thief, fx_frame *cursor) {
     fx__switch_fp_mode(own_mode);
     fx__declare_empty(seat);
     fx__seat_set_heritage(seat, own);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
 }
 
 /* Spins on `poll`, then looks once more, armed gates included. */
@@ -136,9 +135,8 @@ static void run_submitted(fx_seat *seat, fx_future *future) {
 void fx__forkjoin_work(fx_forkjoin *pool, unsigned index) {
     /* Model: the wake that follows a stop orders `stopping`. */
     fx_seat *seat = pool->workers[index].seat;
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, pool);
+    fx__place_enter_at(&place, pool);
     place.seat = seat;
     place.index = index;
     fx__idle_search(&pool->idle);
@@ -156,5 +154,5 @@ void fx__forkjoin_work(fx_forkjoin *pool, unsigned index) {
         }
     }
     fx__idle_found(&pool->idle);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
 }

@@ -45,15 +45,14 @@ void fx__place_run(fx_place *place, fx_frame_fn run, void *data) {
 }
 
 __attribute__((noinline)) void fx_frame_enter(fx_forkjoin *pool, fx_frame_fn run, void *data) {
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, fx__forkjoin_for(pool, self->forkjoin));
+    fx__place_enter(&place, pool);
     fx__place_run(&place, run, data);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
 }
 
 int fx_forkjoin_parallelism(fx_forkjoin *pool) {
-    return (int)fx__forkjoin_for(pool, fx__innermost_place())->parallelism;
+    return (int)fx__forkjoin_for(pool)->parallelism;
 }
 
 int fx_forkjoin_index(void) {

@@ -26,8 +26,9 @@ static inline fx_place *fx__innermost_place(void) {
     return fx__likely(fx__current) ? fx__current->forkjoin : NULL;
 }
 
-/* The pool that serves a call which names `pool` and is made at `place`. Either may be NULL. */
-static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *place) {
+/* The pool that serves a call made now which names `pool`, or NULL. */
+static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool) {
+    const fx_place *place = fx__innermost_place();
     if (!pool)
         return place ? place->pool : fx__shared_pool();
     /* A team stands in for the pools that it borrows from. */
@@ -37,21 +38,28 @@ static inline fx_forkjoin *fx__forkjoin_for(fx_forkjoin *pool, const fx_place *p
     return pool;
 }
 
-/* Makes `place` the innermost, in a pool that fx__forkjoin_for() gave. */
-FX_HOT void fx__place_enter(fx_place *place, fx_waiter *self, fx_forkjoin *pool) {
+/* Makes `place` the innermost, in exactly this pool. */
+FX_HOT void fx__place_enter_at(fx_place *place, fx_forkjoin *pool) {
     FX_NO_UNWIND();
+    fx_waiter *self = fx__waiter();
     fx_place *outer = self->forkjoin;
-    bool nested = outer && outer->pool == pool;
-    *place = (fx_place){.outer = outer,
-                        .pool = pool,
-                        .seat = nested ? outer->seat : NULL,
-                        .group = outer ? outer->group : NULL,
-                        .index = nested ? outer->index : 0};
+    *place = (fx_place){.outer = outer, .pool = pool};
+    if (outer)
+        place->group = outer->group;
+    if (outer && outer->pool == pool) {
+        place->seat = outer->seat;
+        place->index = outer->index;
+    }
     self->forkjoin = place;
 }
 
-static inline void fx__place_leave(const fx_place *place, fx_waiter *self) {
-    self->forkjoin = place->outer;
+/* The same, for a call that names `pool`. */
+FX_HOT void fx__place_enter(fx_place *place, fx_forkjoin *pool) {
+    fx__place_enter_at(place, fx__forkjoin_for(pool));
+}
+
+static inline void fx__place_leave(const fx_place *place) {
+    fx__current->forkjoin = place->outer;
 }
 
 /* Calls run(cursor, data) at the innermost place, leasing a seat for it if there is none. */

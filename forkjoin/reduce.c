@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     VALUE_ALIGNMENT = 64,
@@ -34,6 +35,7 @@ typedef struct {
     char *values; /* one for each block of the window */
     char *total;  /* of the items before the window */
     char *spare;
+    size_t combined; /* blocks of the window that are already in `total` */
 } reduction;
 
 static inline void copy_value(void *to, const void *from, size_t size) {
@@ -47,15 +49,18 @@ static inline char *value_of(const reduction *job, size_t block) {
     return job->values + block * job->size;
 }
 
+static inline void call_on_block(const reduction *job, size_t block, fx_fold_fn fn, void *value) {
+    size_t begin = job->begin + block * job->grain;
+    fn(begin, begin + MIN(job->end - begin, job->grain), value, job->arg);
+}
+
 /* Small values share cache lines, so `fn` works on a private copy. */
 static inline void run_block(const reduction *job, size_t block, fx_fold_fn fn, const void *start) {
     alignas(VALUE_ALIGNMENT) char own[PRIVATE_BYTES];
-    size_t begin = job->begin + block * job->grain;
-    size_t end = job->end - begin > job->grain ? begin + job->grain : job->end;
     char *home = value_of(job, block), *value = job->size <= sizeof own ? own : home;
     if (value != start)
         copy_value(value, start, job->size);
-    fn(begin, end, value, job->arg);
+    call_on_block(job, block, fn, value);
     if (value != home)
         copy_value(home, value, job->size);
 }
@@ -66,6 +71,17 @@ static void fold_blocks(size_t block, size_t end, void *arg) {
         run_block(job, block, job->fold, job->identity);
 }
 
+/* A caller that works alone can combine as it goes, and the processor overlaps the two. */
+static void fold_and_combine(size_t block, size_t end, void *arg) {
+    reduction *job = arg;
+    job->combined = end;
+    for (; block < end; block++) {
+        copy_value(job->spare, job->identity, job->size);
+        call_on_block(job, block, job->fold, job->spare);
+        job->combine(job->total, job->spare, job->arg);
+    }
+}
+
 static void emit_blocks(size_t block, size_t end, void *arg) {
     const reduction *job = arg;
     for (; block < end; block++)
@@ -73,25 +89,24 @@ static void emit_blocks(size_t block, size_t end, void *arg) {
 }
 
 /* A block's cost goes with the user's function and the magnitude of the grain. */
-static uintptr_t cost_identity(fx_fold_fn fn, size_t grain) {
-    return (uintptr_t)fn * 64 + (unsigned)__builtin_clzll(grain);
+static uint64_t cost_identity(const reduction *job, fx_fold_fn fn) {
+    return fx__with_magnitude((uintptr_t)fn, job->grain);
 }
 
-static int fold_window(fx_forkjoin *pool, reduction *job, size_t blocks) {
-    return fx__adaptive_for(pool, 0, blocks, fold_blocks, job,
-                            cost_identity(job->fold, job->grain));
-}
-
-static int reduce_window(fx_forkjoin *pool, reduction *job, size_t blocks) {
-    int error = fold_window(pool, job, blocks);
-    for (size_t block = 0; block < blocks && !error; block++)
+static int reduce_window(fx_place *place, reduction *job, size_t blocks) {
+    job->combined = 0;
+    int error = fx__adaptive_for(place, blocks, fold_blocks, fold_and_combine, job,
+                                 cost_identity(job, job->fold));
+    for (size_t block = job->combined; block < blocks && !error; block++)
         job->combine(job->total, value_of(job, block), job->arg);
     return error;
 }
 
-static int scan_window(fx_forkjoin *pool, reduction *job, size_t blocks, bool is_last) {
+static int scan_window(fx_place *place, reduction *job, size_t blocks, bool is_last) {
     size_t folded = blocks - is_last; /* nothing follows the very last block */
-    int error = fold_window(pool, job, folded);
+    uint64_t identity = cost_identity(job, job->fold);
+    int error =
+        folded ? fx__adaptive_for(place, folded, fold_blocks, fold_blocks, job, identity) : 0;
     if (error)
         return error;
     for (size_t block = 0; block < folded; block++) {
@@ -101,14 +116,14 @@ static int scan_window(fx_forkjoin *pool, reduction *job, size_t blocks, bool is
     }
     if (is_last)
         copy_value(value_of(job, folded), job->total, job->size);
-    error =
-        fx__adaptive_for(pool, 0, blocks, emit_blocks, job, cost_identity(job->emit, job->grain));
+    error = fx__adaptive_for(place, blocks, emit_blocks, emit_blocks, job,
+                             cost_identity(job, job->emit));
     if (is_last)
         job->total = value_of(job, folded);
     return error;
 }
 
-static int run_windows(fx_forkjoin *pool, reduction *job, size_t blocks, size_t window) {
+static int run_windows(fx_place *place, reduction *job, size_t blocks, size_t window) {
     job->total = value_of(job, window);
     job->spare = value_of(job, window + 1);
     copy_value(job->total, job->identity, job->size);
@@ -116,14 +131,10 @@ static int run_windows(fx_forkjoin *pool, reduction *job, size_t blocks, size_t 
         bool is_last = blocks <= window;
         size_t now = is_last ? blocks : window;
         int error =
-            job->emit ? scan_window(pool, job, now, is_last) : reduce_window(pool, job, now);
+            job->emit ? scan_window(place, job, now, is_last) : reduce_window(place, job, now);
         if (error || is_last)
             return error;
     }
-}
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
 }
 
 /* The length of a block when there are about 2^log_blocks. Long ones are whole vectors and cache
@@ -149,14 +160,17 @@ static size_t default_grain(size_t count, size_t size) {
 static size_t default_scan_grain(size_t count, size_t size) {
     if (count < SHORTEST_SHARED_SCAN)
         return count;
-    return smaller(even_grain(count, FEWEST_BLOCKS_LOG), size < SCAN_BLOCK ? SCAN_BLOCK : size);
+    size_t even = even_grain(count, FEWEST_BLOCKS_LOG);
+    return MIN(even, MAX(size, SCAN_BLOCK));
 }
 
-static size_t wanted_window(fx_forkjoin *pool, const reduction *job) {
-    size_t threads = (size_t)fx_forkjoin_parallelism(pool);
+static size_t wanted_window(const reduction *job, size_t blocks, size_t threads) {
+    if (blocks <= 1 << FEWEST_BLOCKS_LOG && job->size <= STACK_BYTES)
+        return blocks;
     size_t affordable = threads * (WINDOW_BYTES_PER_THREAD / job->size + 1);
     bool has_long_blocks = job->emit && job->grain >= SCAN_BLOCK;
-    return smaller(affordable, has_long_blocks ? threads * SCAN_BLOCKS_PER_THREAD : MOST_BLOCKS);
+    size_t useful = has_long_blocks ? threads * SCAN_BLOCKS_PER_THREAD : MOST_BLOCKS;
+    return MIN(blocks, MIN(affordable, useful));
 }
 
 /* Halves the window until its values can be had. NULL if they fit the stack, or it reaches 0. */
@@ -176,6 +190,26 @@ static char *allocate_window(size_t *window, size_t size) {
     return NULL;
 }
 
+static int run_blocks(fx_place *place, reduction *job, void *value) {
+    size_t count = job->end - job->begin;
+    if (!job->grain)
+        job->grain =
+            job->emit ? default_scan_grain(count, job->size) : default_grain(count, job->size);
+    size_t blocks = (count - 1) / job->grain + 1;
+    size_t window = wanted_window(job, blocks, place->pool->parallelism);
+    char *heap = allocate_window(&window, job->size);
+    if (!window)
+        return fx__fail(-ENOMEM, "no memory for three values of %zu bytes", job->size);
+    alignas(VALUE_ALIGNMENT) char stack[STACK_BYTES];
+    job->values = heap ? heap : stack;
+    int error = run_windows(place, job, blocks, window);
+    if (!error)
+        copy_value(value, job->total, job->size);
+    if (heap)
+        free(heap);
+    return error;
+}
+
 static int run(fx_forkjoin *pool, reduction *job, void *value) {
     if (!value || !job->fold || !job->combine)
         return fx__fail(-EINVAL, "%s is NULL", !value ? "value" : job->fold ? "combine" : "fold");
@@ -183,21 +217,10 @@ static int run(fx_forkjoin *pool, reduction *job, void *value) {
         return fx__fail(-EINVAL, "size is 0");
     if (job->begin >= job->end)
         return 0;
-    size_t count = job->end - job->begin;
-    if (!job->grain)
-        job->grain = (job->emit ? default_scan_grain : default_grain)(count, job->size);
-    size_t blocks = (count - 1) / job->grain + 1;
-    bool is_small = blocks <= 1 << FEWEST_BLOCKS_LOG && job->size <= STACK_BYTES;
-    size_t window = is_small ? blocks : smaller(blocks, wanted_window(pool, job));
-    char *heap = allocate_window(&window, job->size);
-    if (!window)
-        return fx__fail(-ENOMEM, "no memory for three values of %zu bytes", job->size);
-    alignas(VALUE_ALIGNMENT) char stack[STACK_BYTES];
-    job->values = heap ? heap : stack;
-    int error = run_windows(pool, job, blocks, window);
-    if (!error)
-        copy_value(value, job->total, job->size);
-    free(heap);
+    fx_place place;
+    fx__place_enter(&place, pool);
+    int error = run_blocks(&place, job, value);
+    fx__place_leave(&place);
     return error;
 }
 

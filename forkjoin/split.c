@@ -129,22 +129,23 @@ fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t
     return start(place, &(walk){.range = *range, .grain = grain});
 }
 
-static size_t at_least_one(float items, size_t most) {
-    return items >= (float)most ? most : (size_t)items + 1;
+/* The grain that gives chunks of about `chunk_ticks`, if `count` items take `ticks`. */
+static size_t grain_for(uint32_t chunk_ticks, size_t count, uint64_t ticks) {
+    /* Halving gives chunks of between half the grain and the whole. */
+    __uint128_t items = (__uint128_t)count * (chunk_ticks + chunk_ticks / 2) / ticks + 1;
+    size_t half = count - fx__round_chunk(count / 2);
+    return (size_t)MIN(items, half);
 }
 
-fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range,
-                                      float ticks_per_item) {
+fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t ticks) {
     size_t count = range->end - range->begin, threads = place->pool->parallelism;
     walk job = {.range = *range, .grain = 1, .chunk_ticks = LONGEST_CHUNK};
-    job.most_grain = count / (threads * BLIND_CHUNKS_PER_THREAD) + 1;
-    if (ticks_per_item > 0) {
-        float even = ticks_per_item * (float)count / (float)(threads * CHUNKS_PER_THREAD);
-        if (even < LONGEST_CHUNK)
-            job.chunk_ticks = even > SHORTEST_CHUNK ? (uint32_t)even : SHORTEST_CHUNK;
-        /* Halving gives chunks of between half the grain and the whole. */
-        float items = 1.5F * (float)job.chunk_ticks / ticks_per_item;
-        job.grain = job.most_grain = at_least_one(items, count - fx__round_chunk(count / 2));
+    if (ticks) {
+        uint64_t even = ticks / (threads * CHUNKS_PER_THREAD);
+        job.chunk_ticks = (uint32_t)MIN(MAX(even, SHORTEST_CHUNK), LONGEST_CHUNK);
+        job.grain = job.most_grain = grain_for(job.chunk_ticks, count, ticks);
+    } else {
+        job.most_grain = count / (threads * BLIND_CHUNKS_PER_THREAD) + 1;
     }
     return start(place, &job);
 }

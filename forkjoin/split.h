@@ -20,8 +20,8 @@ typedef struct {
 /* Runs chunks of `grain` items at the innermost place. */
 fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t grain);
 
-/* The same, with chunks sized by timing them. `ticks_per_item` is a guess, or 0 for none. */
-fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, float ticks_per_item);
+/* The same, with chunks sized by timing them. `ticks` is a guess at the total, or 0 for none. */
+fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t ticks);
 
 /* Rounds a long chunk down to whole vectors and cache lines, whatever the element size. */
 static inline size_t fx__round_chunk(size_t count) {

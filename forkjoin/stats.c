@@ -35,7 +35,7 @@ void fx__stats_retire(fx_forkjoin *team) {
 int fx_forkjoin_get_stats(fx_forkjoin *pool, fx_forkjoin_stats *stats) {
     if (!stats)
         return fx__fail(-EINVAL, "stats is NULL");
-    pool = fx__thread_owner(fx__forkjoin_for(pool, fx__innermost_place()));
+    pool = fx__thread_owner(fx__forkjoin_for(pool));
     /* After fork() the lock may belong to a thread that is not here, and nobody else writes. */
     bool locks = !fx__forkjoin_is_serial(pool);
     if (locks)

@@ -23,12 +23,11 @@ static void claim_and_run(fx_submissions *queue, fx_forkjoin *pool, fx_future *f
         return;
     if (word & FX_PLACED)
         atomic_fetch_add(&queue->released, 1);
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, fx__forkjoin_for(pool, self->forkjoin));
+    fx__place_enter(&place, pool);
     place.group = NULL;
     fx__place_run(&place, call_body, future);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
 }
 
 static void retire_entry(fx_submissions *queue) {
@@ -132,7 +131,7 @@ int fx_forkjoin_submit_task(fx_forkjoin *pool, const fx_task *task, fx_future **
     int error = fx__check_task(task);
     if (error)
         return error;
-    pool = fx__forkjoin_for(pool, fx__innermost_place());
+    pool = fx__forkjoin_for(pool);
     fx_submissions *queue = fx__thread_owner(pool)->submissions;
     bool queues = !pool->lender && pool->parallelism > 1 && !fx__forkjoin_is_serial(pool);
     uint64_t word = (future ? FX_HOLD : 0) | (queues ? FX_ENTRY | FX_PLACED : 0);

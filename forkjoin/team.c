@@ -28,11 +28,10 @@ static void put_team(fx_forkjoin *team) {
 }
 
 static int lead(fx_forkjoin *team, fx_run_fn fn, void *arg) {
-    fx_waiter *self = fx__waiter();
     fx_place place;
-    fx__place_enter(&place, self, team);
+    fx__place_enter_at(&place, team);
     int result = fn(arg);
-    fx__place_leave(&place, self);
+    fx__place_leave(&place);
     return result;
 }
 
@@ -72,7 +71,7 @@ int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg) {
         return fx__fail(-EINVAL, "fn is NULL");
     if (threads < 1)
         return fx__fail(-EINVAL, "threads (%d) is below 1", threads);
-    pool = fx__forkjoin_for(pool, fx__innermost_place());
+    pool = fx__forkjoin_for(pool);
     if ((unsigned)threads >= pool->parallelism)
         return lead(pool, fn, arg);
 

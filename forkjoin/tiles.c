@@ -70,6 +70,10 @@ int fx_parallel_for_2d(fx_forkjoin *pool, fx_tile area, size_t rows, size_t colu
     /* The same body on tiles of another size is another loop. */
     size_t cells = (step_end(&grid.rows, area.row_begin) - area.row_begin) *
                    (step_end(&grid.columns, area.column_begin) - area.column_begin);
-    uintptr_t identity = (uintptr_t)body + ((uintptr_t)__builtin_clzll(cells | 1) << 24);
-    return fx__adaptive_for(pool, 0, count, run_tiles, &grid, identity);
+    fx_place place;
+    fx__place_enter(&place, pool);
+    int error = fx__adaptive_for(&place, count, run_tiles, run_tiles, &grid,
+                                 fx__with_magnitude((uintptr_t)body, cells | 1));
+    fx__place_leave(&place);
+    return error;
 }

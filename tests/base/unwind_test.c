@@ -65,6 +65,22 @@ TEST(no_exception_passes_through_a_fork_join_call) {
     expect_stopped(6);
 }
 
+static void fold_nothing(size_t begin, size_t end, void *value, void *unused) {
+}
+
+static void raise_in_combine(void *left, const void *right, void *unused) {
+    raise_exception(NULL);
+}
+
+TEST(nor_through_the_combining_of_a_reduction) {
+    WATCH_THIS_FRAME();
+    int value = 0;
+    assert_int_equal(fx_parallel_reduce(NULL, 0, 2, 1, &value, sizeof value, fold_nothing,
+                                        raise_in_combine, NULL),
+                     0);
+    expect_stopped(2);
+}
+
 TEST(no_exception_passes_through_what_an_executor_runs_on_its_caller) {
     WATCH_THIS_FRAME();
     fx_executor_config config = sized(1, 1, 0);
@@ -87,6 +103,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outside_the_library_nothing_stops_an_exception),
         cmocka_unit_test(no_exception_passes_through_a_fork_join_call),
+        cmocka_unit_test(nor_through_the_combining_of_a_reduction),
         cmocka_unit_test(no_exception_passes_through_what_an_executor_runs_on_its_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -312,6 +312,16 @@ TEST(so_has_each_side_of_a_join_inside_another) {
     end_forkjoin(pool);
 }
 
+TEST(a_loop_does_no_floating_point_arithmetic_of_its_own) {
+    fx_forkjoin *pool = make_forkjoin(2);
+    atomic_size_t sum = 0;
+    feclearexcept(FE_ALL_EXCEPT);
+    for (size_t count = 1; count < 1000; count++)
+        CHECK(fx_parallel_for(pool, 0, count, 0, add_indices, &sum) == 0);
+    assert_int_equal(fetestexcept(FE_ALL_EXCEPT), 0);
+    end_forkjoin(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_index_is_covered_once),
@@ -329,6 +339,7 @@ int main(void) {
         cmocka_unit_test(the_index_gives_each_thread_its_own_scratch),
         cmocka_unit_test(every_chunk_has_the_callers_floating_point_mode),
         cmocka_unit_test(so_has_each_side_of_a_join_inside_another),
+        cmocka_unit_test(a_loop_does_no_floating_point_arithmetic_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
