@@ -110,6 +110,19 @@ static bool try_take(void *arg) {
     return a->taken != NULL;
 }
 
+static int await_arrival(attempt *a, int64_t timeout) {
+    if (timeout <= 0)
+        return -ETIMEDOUT;
+    int64_t deadline = fx__deadline(timeout);
+    if (fx__wait_briefly(try_take, a, deadline))
+        return 0;
+    return fx__wait(&(fx_wait){.ready = try_take,
+                               .arg = a,
+                               .queue = &a->queue->takers,
+                               .deadline = deadline,
+                               .interruptible = true});
+}
+
 int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout, fx_future **future,
                              void **tag) {
     if (!queue)
@@ -117,14 +130,7 @@ int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout, fx_fut
     if (!future)
         return fx__fail(-EINVAL, "there is nowhere to put the future");
     attempt a = {queue, NULL};
-    int64_t deadline = fx__deadline(timeout);
-    bool taken = try_take(&a) || (timeout > 0 && fx__wait_briefly(try_take, &a, deadline));
-    int error = taken ? 0
-                      : fx__wait(&(fx_wait){.ready = try_take,
-                                            .arg = &a,
-                                            .queue = &queue->takers,
-                                            .deadline = deadline,
-                                            .interruptible = timeout > 0});
+    int error = try_take(&a) ? 0 : await_arrival(&a, timeout);
     if (error)
         return error;
     *future = a.taken->future;
