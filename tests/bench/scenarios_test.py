@@ -20,6 +20,12 @@ class Scenarios(ToolTest):
             self.assertIn("fastexec", names(row), row["scenario"])
             self.assertEqual("fastexec-small" in names(row), "small" in row["parameters"])
 
+    def test_calls_take_sizes_and_workers_of_the_users_own(self) -> None:
+        own = "--set n=50 --set size=7 --set small=3 --workers 1,3 --rounds 1".split()
+        for row in self.rows(*own, "call/"):
+            self.assertIn("fastexec", names(row), row["scenario"])
+        self.assert_refused("size must be at least 1", "call/promise", "--set", "size=0")
+
     def test_the_demo_shows_both_faces_beside_the_baseline(self) -> None:
         rows = self.rows("--demo", *SMALL)
         paired = [row["scenario"] for row in rows if names(row) == ["fastexec", "mutex"]]

@@ -103,23 +103,35 @@ static long cancel_group(long count) {
     return fx_group_join(&group) == -ECANCELED ? count : 0;
 }
 
-static void increment_tile(fx_tile tile, void *cells) {
+/* Not inlined, so that the serial loop runs the same code. */
+__attribute__((noinline)) static void increment_tile(fx_tile tile, void *cells) {
     for (size_t row = tile.row_begin; row < tile.row_end; row++)
         for (size_t column = tile.column_begin; column < tile.column_end; column++)
             ((long *)cells)[row * COLUMNS + column]++;
 }
 
-static long loop_2d(long count) {
+static long loop_2d_by(long count, void (*loop)(fx_tile area, void *cells)) {
     size_t rows = (size_t)(count + COLUMNS - 1) / COLUMNS;
     bench_stop(0);
     long *cells = clear_cells((long)rows * COLUMNS);
     bench_start();
-    BENCH_OK(
-        fx_parallel_for_2d(pool(), (fx_tile){0, rows, 0, COLUMNS}, 0, 0, increment_tile, cells));
+    loop((fx_tile){0, rows, 0, COLUMNS}, cells);
     bench_stop(0);
     long ones = count_ones(cells, count);
     bench_start();
     return ones;
+}
+
+static void increment_in_tiles(fx_tile area, void *cells) {
+    BENCH_OK(fx_parallel_for_2d(pool(), area, 0, 0, increment_tile, cells));
+}
+
+static long loop_2d(long count) {
+    return loop_2d_by(count, increment_in_tiles);
+}
+
+static long loop_2d_serial(long count) {
+    return loop_2d_by(count, increment_tile);
 }
 
 static long read_stats(long count) {
@@ -142,5 +154,5 @@ CALL_ROWS(
     {"call/group-cancel", "Fork children in a group, then cancel and join it",
      cancel_group, CALL_BATCHES},
     {"call/for-2d", "Add 1 to each cell of a grid, in tiles",
-     loop_2d, .n = 4000000, .size = 1000000, .small = 10000})
+     loop_2d, .n = 4000000, .size = 1000000, .small = 10000, "serial", loop_2d_serial})
 /* clang-format on */

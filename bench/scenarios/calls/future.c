@@ -104,8 +104,12 @@ static long pass_through(fx_completion_queue *queue, long count) {
     }
     call_fulfil_all(count);
     long sum = 0;
-    for (fx_future *ended; fx_completion_queue_take(queue, 0, &ended, NULL) == 0;)
+    fx_future *ended;
+    for (long i = 0; i < count; i++) {
+        BENCH_OK(fx_completion_queue_take(queue, CALL_NEVER, &ended, NULL));
         sum += bench_collect(ended);
+    }
+    BENCH_REQUIRE(fx_completion_queue_take(queue, 0, &ended, NULL) == -ETIMEDOUT);
     return sum;
 }
 

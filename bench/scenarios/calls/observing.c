@@ -83,6 +83,13 @@ static long count_cpus(long count) {
     return answered;
 }
 
+static long count_cpus_libc(long count) {
+    long answered = 0;
+    for (long i = 0; i < count; i++)
+        answered += sysconf(_SC_NPROCESSORS_ONLN) >= 1;
+    return answered;
+}
+
 static long read_clock_by(long count, int64_t (*now)(void)) {
     long in_order = 0;
     for (int64_t i = 0, before = 0; i < count; i++) {
@@ -110,7 +117,8 @@ CALL_ROWS(
      write_metrics, .n = 2000, .size = 2000, .small = 1},
     {"call/print-failure", "Print a failure", print_failures, .n = 20000,
      .baseline = "fprintf", print_failures_libc},
-    {"call/cpu-count", "Count the CPUs that the process may use", count_cpus, .n = 20000},
+    {"call/cpu-count", "Count the CPUs that the process may use", count_cpus, .n = 10000,
+     .baseline = "sysconf", count_cpus_libc},
     {"call/now", "Read the clock", read_clock, .n = 500000,
      .baseline = "clock_gettime", read_clock_libc})
 /* clang-format on */
