@@ -12,7 +12,7 @@
 typedef struct {
     fx_parker parker;
     struct pollfd target;
-    int bell;   /* the eventfd that a resume writes to; -1 if nothing can interrupt us */
+    int bell;   /* the eventfd that a resume writes to */
     int result; /* -ETIMEDOUT until there is another */
 } poll_parker;
 
@@ -40,7 +40,7 @@ static int poll_until(struct pollfd *targets, nfds_t count, int64_t deadline) {
 static void sleep_in_poll(fx_parker *parker, int64_t deadline) {
     poll_parker *self = (poll_parker *)parker;
     struct pollfd both[] = {self->target, {self->bell, POLLIN, 0}};
-    self->result = poll_result(poll_until(both, self->bell < 0 ? 1 : 2, deadline), both);
+    self->result = poll_result(poll_until(both, 2, deadline), both);
 
     /* A waker that found us parked is going to ring, and the bell must still be there. */
     uint32_t parked = FX_PARKED;
@@ -58,26 +58,33 @@ static bool has_result(void *self) {
     return ((poll_parker *)self)->result != -ETIMEDOUT;
 }
 
-static int wait_on_thread(fx_waiter *waiter, int fd, short events, int64_t deadline) {
+static int wait_as_task(int fd, short events, int64_t deadline) {
     static const fx_parker_ops ops = {.suspend = sleep_in_poll, .resume = ring};
-    poll_parker self = {.parker.ops = &ops, .target = {fd, events, 0}, -1, -ETIMEDOUT};
-    if (waiter->task || waiter->stop) {
-        /* First, also because the bell would take the number of a closed descriptor. */
-        int result = fx__poll_now(fd, events);
-        if (result != -ETIMEDOUT)
-            return result;
-        self.bell = eventfd(0, EFD_CLOEXEC);
-        if (self.bell < 0)
-            return -errno;
-    }
+    /* First, also because the bell would take the number of a closed descriptor. */
+    int result = fx__poll_now(fd, events);
+    if (result != -ETIMEDOUT)
+        return result;
+    int bell = eventfd(0, EFD_CLOEXEC);
+    if (bell < 0)
+        return -errno;
+    poll_parker self = {.parker.ops = &ops, .target = {fd, events, 0}, bell, -ETIMEDOUT};
     int error = fx__wait(&(fx_wait){.ready = has_result,
                                     .arg = &self,
                                     .deadline = deadline,
                                     .interruptible = true,
                                     .parker = &self.parker});
-    if (self.bell >= 0)
-        close(self.bell);
+    close(bell);
     return error ? error : self.result;
+}
+
+/* For a thread that nothing can interrupt. */
+static int wait_plainly(int fd, short events, int64_t deadline) {
+    struct pollfd target = {fd, events, 0};
+    int result;
+    do
+        result = poll_result(poll_until(&target, 1, deadline), &target);
+    while (result == -ETIMEDOUT && !fx__expired(deadline));
+    return result;
 }
 
 static int wait_until(int fd, short events, int64_t deadline) {
@@ -88,7 +95,9 @@ static int wait_until(int fd, short events, int64_t deadline) {
     fx_waiter *self = fx__waiter();
     if (self->parker.ops)
         return self->parker.ops->wait_fd(&self->parker, fd, events, deadline);
-    return wait_on_thread(self, fd, events, deadline);
+    if (self->task || self->stop)
+        return wait_as_task(fd, events, deadline);
+    return wait_plainly(fd, events, deadline);
 }
 
 int fx_wait_fd(int fd, short events, int64_t timeout) {
