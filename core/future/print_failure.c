@@ -1,7 +1,6 @@
 #include <fastexec/error.h>
 #include <fastexec/task.h>
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,10 +9,11 @@ enum {
     LONGEST_END = sizeof "\\xff...\""
 };
 
-/* Writes prefix"name", or nothing for NULL. No name can end the line or pass for part of it. */
-static const char *quote(char out[QUOTED_SIZE], const char *prefix, const char *name) {
+/* Writes prefix"name", or nothing for NULL, in under QUOTED_SIZE bytes, and returns their end. No
+ * name can end the line or pass for part of it. */
+static char *quote(char *out, const char *prefix, const char *name) {
     if (!name)
-        return "";
+        return out;
     char *end = stpcpy(stpcpy(out, prefix), "\"");
     for (; *name && end - out < QUOTED_SIZE - LONGEST_END; name++) {
         unsigned char c = (unsigned char)*name;
@@ -25,8 +25,7 @@ static const char *quote(char out[QUOTED_SIZE], const char *prefix, const char *
             *end++ = '\\';
         *end++ = *name;
     }
-    stpcpy(end, *name ? "...\"" : "\"");
-    return out;
+    return stpcpy(end, *name ? "...\"" : "\"");
 }
 
 /* The task may have had its code from any call, so ours is not the meaning to give it. */
@@ -39,12 +38,14 @@ void fx_print_failure(const fx_failure *failure, void *context) {
     (void)context;
     if (!failure)
         return;
-    char task[QUOTED_SIZE];
-    char pool[QUOTED_SIZE];
+    char line[3 * QUOTED_SIZE];
+    char *end = stpcpy(line, "fastexec: task");
+    end = quote(end, " ", failure->task ? failure->task->name : NULL);
+    end = quote(end, " in pool ", failure->pool);
+    end += sprintf(end, " failed with %d", failure->error);
     /* A positive code is the task's own, and need not be an errno. */
-    bool known = failure->error < 0;
-    fprintf(stderr, "fastexec: task%s%s failed with %d%s%s\n",
-            quote(task, " ", failure->task ? failure->task->name : NULL),
-            quote(pool, " in pool ", failure->pool), failure->error, known ? ": " : "",
-            known ? meaning(failure->error) : "");
+    if (failure->error < 0)
+        end = stpcpy(stpcpy(end, ": "), meaning(failure->error));
+    stpcpy(end, "\n");
+    fputs(line, stderr);
 }
