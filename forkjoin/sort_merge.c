@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-    LEAF = 512,
     /* Short enough that, where keys repeat, most pieces of a long merge are plain copies. */
     PIECE = 2048,
 };
@@ -75,7 +74,7 @@ static void merge_halves(const fx_sort *sort, fx_span span, size_t middle, char 
 void fx__merge_runs(const fx_sort *sort, fx_span span, size_t middle, char *spare) {
     /* Items at either end that are already in place stay there. */
     fx_span left = fx__span_head(span, middle), right = fx__span_from(sort, span, middle);
-    if (span.count > PIECE) {
+    if (span.count * sort->order.size > FX_SORT_STACK_BYTES_) {
         size_t settled = rank(sort, left, right.items, true);
         span.count = middle + rank(sort, right, last_of(sort, left), false);
         span = fx__span_from(sort, span, settled);
@@ -97,7 +96,7 @@ static int sort_part(void *arg) {
     const fx_sort *sort = self->sort;
     fx_span span = self->span;
     char *out = self->into_spare ? self->spare : span.items;
-    if (span.count <= LEAF) {
+    if (span.count <= FX_SORT_MOST_SERIAL_) {
         char *sorted = sort->kernels->sort(&sort->order, span.items, self->spare, span.count);
         if (sorted != out)
             memcpy(out, sorted, span.count * sort->order.size);

@@ -2,9 +2,6 @@
  * "Pattern-defeating Quicksort" (2021). */
 #include "forkjoin/sort.h"
 
-#include <stdalign.h>
-#include <string.h>
-
 enum {
     LEAF = 32,
     /* Until there are this many parts, sorting them side by side may leave threads idle. */
@@ -46,10 +43,8 @@ static void heapsort(const fx_sort *sort, fx_span heap) {
 }
 
 /* Not inlined, so that the recursion does not carry its array. */
-static __attribute__((noinline)) void sort_leaf(const fx_sort *sort, fx_span span) {
-    alignas(FX_SORT_ALIGNMENT) char spare[LEAF * FX_SORT_ALIGNMENT];
-    if (sort->kernels->sort(&sort->order, span.items, spare, span.count) == spare)
-        memcpy(span.items, spare, span.count * sort->order.size);
+__attribute__((noinline)) void fx__sort_on_stack(const fx_sort *sort, fx_span span) {
+    fx_sort_on_stack_(&sort->order, sort->kernels, span.items, span.count);
 }
 
 /* A median of medians of about the square root of `count` items, which is at least 3. */
@@ -79,7 +74,7 @@ static int sort_part(void *arg) {
     if (span.count < 2)
         return 0;
     if (span.count <= LEAF || self->levels_left == 0) {
-        (span.count <= LEAF && size <= FX_SORT_ALIGNMENT ? sort_leaf : heapsort)(sort, span);
+        (fx_sort_is_short_(span.count, size) ? fx__sort_on_stack : heapsort)(sort, span);
         return 0;
     }
     char *pivot = span.items;

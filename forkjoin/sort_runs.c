@@ -2,10 +2,16 @@
  * are joined for free, so real work is put off until two different shapes meet. */
 #include "forkjoin/sort.h"
 
+#include <stdalign.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
-    SHORTEST_RUN = 16
+    SHORTEST_RUN = 64, /* shorter ones are left to the kernel `sort` */
+    SAMPLES = FX_SORT_STACK_BYTES_ / FX_SORT_LARGEST_MOVED_, /* a span that is not short has more */
+    MOST_FALLS = SAMPLES / 6,
+    HUGE_PAGE = 2 << 20,
 };
 
 typedef enum {
@@ -35,17 +41,33 @@ static shape shape_of(const fx_sort *sort, fx_span span) {
     return goes(sort, span.items, span.count - 1, DESCENDING) ? DESCENDING : MIXED;
 }
 
+static char *align_up(char *memory, size_t alignment) {
+    return memory + (-(uintptr_t)memory & (alignment - 1));
+}
+
+/* With room to be aligned afterwards. A block from aligned_alloc() is too small, once freed, to
+ * serve the same request, so every sort would fault in new pages. */
+static char *allocate(size_t bytes) {
+    char *memory = malloc(bytes + FX_SORT_LARGEST_MOVED_);
+    /* Faulting small pages in would take longer than a merge. This is only advice. */
+    if (memory && bytes >= 2 * HUGE_PAGE) {
+        char *first = align_up(memory, HUGE_PAGE);
+        madvise(first, (size_t)(memory + bytes - first) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 /* The span's own part of the spare array, or NULL if there is no memory. */
 static char *spare_for(fx_sort *sort, fx_span span) {
     char *spare = atomic_load(&sort->spare);
     if (!spare) {
-        char *made = fx__sort_allocate(sort->count, sort->order.size);
+        char *made = allocate(sort->count * sort->order.size);
         if (atomic_compare_exchange_strong(&sort->spare, &spare, made))
             spare = made;
         else
             free(made);
     }
-    return spare ? spare + (span.items - sort->base) : NULL;
+    return spare ? align_up(spare, FX_SORT_LARGEST_MOVED_) + (span.items - sort->base) : NULL;
 }
 
 static void reverse_pairs(size_t begin, size_t end, void *arg) {
@@ -56,13 +78,36 @@ static void reverse_pairs(size_t begin, size_t end, void *arg) {
                           end - begin);
 }
 
+/* Whether evenly spaced items nearly all rise. Ties count against it: quicksort is best at them. */
+static bool mostly_rises(const fx_sort *sort, fx_span span) {
+    size_t gap = span.count / SAMPLES, falls = 0;
+    char *item = span.items;
+    for (int sample = 1; sample < SAMPLES && falls <= MOST_FALLS; sample++) {
+        char *next = fx__sort_at(sort, item, gap);
+        falls += !fx__sort_after(sort, next, item);
+        item = next;
+    }
+    return falls <= MOST_FALLS;
+}
+
+/* Merging profits from the order in a span, which partitioning would destroy. */
+static void sort_mixed(fx_sort *sort, fx_span span) {
+    if (fx_sort_is_short_(span.count, sort->order.size)) {
+        fx__sort_on_stack(sort, span);
+        return;
+    }
+    char *spare = sort->stable || mostly_rises(sort, span) ? spare_for(sort, span) : NULL;
+    if (spare)
+        fx__merge_sort(sort, span, spare);
+    else
+        fx__quicksort(sort, span);
+}
+
 static void make_ascending(stretch *self) {
     if (self->shape == DESCENDING)
         fx__sort_for(self->sort, self->span.count / 2, FX_SORT_PASS_GRAIN, reverse_pairs, self);
-    else if (self->shape == MIXED && self->sort->stable)
-        fx__merge_sort(self->sort, self->span, spare_for(self->sort, self->span));
     else if (self->shape == MIXED)
-        fx__quicksort(self->sort, self->span);
+        sort_mixed(self->sort, self->span);
 }
 
 static shape join(fx_span span, stretch *left, stretch *right) {
@@ -100,8 +145,17 @@ static int survey(void *arg) {
     return 0;
 }
 
-void fx__sort_runs(fx_sort *sort) {
+bool fx__sort_directly(fx_sort *sort) {
+    alignas(FX_SORT_LARGEST_MOVED_) char stack[FX_SORT_STACK_BYTES_];
     stretch whole = {sort, {sort->base, sort->count}, MIXED};
+    if (sort->count * sort->order.size <= sizeof stack)
+        atomic_init(&sort->spare, stack);
+    if (sort->stable && !spare_for(sort, whole.span))
+        return false;
     survey(&whole);
     make_ascending(&whole);
+    char *spare = atomic_load(&sort->spare);
+    if (spare != stack)
+        free(spare);
+    return true;
 }

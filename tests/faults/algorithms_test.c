@@ -15,39 +15,47 @@ static int compare_keys(const void *a, const void *b, void *arg) {
 }
 
 /* Even keys going up, then odd ones going down: two runs that a sort would like to merge. */
-static uint64_t key_at(size_t i) {
+static uint64_t two_runs(size_t i) {
     return 2 * i < COUNT ? 2 * i : 2 * (COUNT - i) - 1;
 }
 
-static void fill(size_t width) {
-    for (size_t i = 0; i < COUNT * width; i++)
-        words[i] = key_at(i / width);
+/* Every hundredth key is 500 places from home. */
+static uint64_t nearly_sorted(size_t i) {
+    return i % 100 ? i : (i + 500) % (COUNT + 99);
 }
 
-static void sort_without_memory(bool stable, size_t width, long first_refused) {
+/* Returns whether the sort got as far as its nth allocation. */
+static bool sort_refusing(long nth, bool stable, size_t width, uint64_t (*key_at)(size_t)) {
     fx_forkjoin *pool = make_forkjoin(1);
-    fill(width);
-    inject_fault(HEAP, first_refused, FROM_THEN_ON);
+    for (size_t i = 0; i < COUNT * width; i++)
+        words[i] = key_at(i / width);
+    inject_fault(HEAP, nth, FROM_THEN_ON);
     int error = (stable ? fx_parallel_stable_sort : fx_parallel_sort)(
         pool, words, COUNT, width * sizeof *words, compare_keys, NULL);
-    assert_true(faults_injected() > 0);
+    bool was_refused = faults_injected() > 0;
     inject_nothing();
-    assert_int_equal(error, stable ? -ENOMEM : 0);
+    /* A stable sort needs its spare array, and before that the indices of large elements. */
+    assert_int_equal(error, stable && nth <= (width == LARGE ? 2 : 1) ? -ENOMEM : 0);
     for (size_t i = 0; i < COUNT * width; i++)
-        CHECK(words[i] == (stable ? key_at(i / width) : i / width));
+        CHECK(words[i] == (error ? key_at(i / width) : i / width));
     end_forkjoin(pool);
+    return was_refused;
+}
+
+static void refuse_each_allocation(bool stable) {
+    for (size_t width = 1; width <= LARGE; width *= LARGE)
+        for (long nth = 1; nth <= (width == LARGE ? 3 : 1); nth++) {
+            assert_true(sort_refusing(nth, stable, width, two_runs));
+            assert_true(sort_refusing(nth, stable, width, nearly_sorted));
+        }
 }
 
 TEST(a_sort_carries_on_in_place) {
-    sort_without_memory(false, 1, 1);
-    sort_without_memory(false, LARGE, 1);
-    sort_without_memory(false, LARGE, 2);
+    refuse_each_allocation(false);
 }
 
 TEST(a_stable_sort_fails_and_changes_nothing) {
-    sort_without_memory(true, 1, 1);
-    sort_without_memory(true, LARGE, 1);
-    sort_without_memory(true, LARGE, 2);
+    refuse_each_allocation(true);
 }
 
 static void add(void *left, const void *right, void *arg) {

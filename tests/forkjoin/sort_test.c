@@ -34,6 +34,9 @@ typedef enum {
     RANDOM_TAIL,
     NEARLY_SORTED,
     MOSTLY_EQUAL,
+    JITTERED,
+    MANY_STRAYS,
+    ROTATED,
     PATTERNS
 } pattern;
 
@@ -50,6 +53,9 @@ static uint32_t key_at(pattern kind, size_t i, size_t count) {
         [RANDOM_TAIL] = i < count - count / 10 ? i : scramble(i) % count,
         [NEARLY_SORTED] = scramble(i) % 1000 ? i : scramble(i + 1) % count,
         [MOSTLY_EQUAL] = scramble(i) % 500 ? 1000 : scramble(i + 1) % 2000,
+        [JITTERED] = i + (scramble(i + count) % 8 ? 0 : scramble(i) % 4),
+        [MANY_STRAYS] = scramble(i + count) % 20 ? i : scramble(i + 1) % count,
+        [ROTATED] = (i + 64) % count,
     };
     return (uint32_t)keys[kind];
 }
@@ -95,8 +101,8 @@ static int compare_keys_then_places(const void *a, const void *b, void *size) {
     return order ? order : (x > y) - (x < y);
 }
 
-static void expect_sorted(fx_forkjoin *pool, pattern kind, size_t count, size_t size) {
-    char *input = make_elements(kind, count, size), **expected = calloc(count + 1, sizeof(char *));
+static void expect_sorts_like_qsort(fx_forkjoin *pool, char *input, size_t count, size_t size) {
+    char **expected = calloc(count + 1, sizeof(char *));
     char *plain = copy_of(input, count * size), *stable = copy_of(input, count * size);
     for (size_t i = 0; i < count; i++)
         expected[i] = input + i * size;
@@ -106,12 +112,17 @@ static void expect_sorted(fx_forkjoin *pool, pattern kind, size_t count, size_t 
     for (size_t i = 0; i < count; i++)
         if (compare_keys(plain + i * size, expected[i], &size) != 0 ||
             memcmp(stable + i * size, expected[i], size) != 0)
-            fail_msg("pattern %d, %zu elements of %zu bytes: wrong at %zu", kind, count, size, i);
+            fail_msg("%zu elements of %zu bytes: wrong at %zu", count, size, i);
     assert_int_equal(fingerprint(plain, count, size), fingerprint(input, count, size));
-    free(input);
     free(expected);
     free(plain);
     free(stable);
+}
+
+static void expect_sorted(fx_forkjoin *pool, pattern kind, size_t count, size_t size) {
+    char *input = make_elements(kind, count, size);
+    expect_sorts_like_qsort(pool, input, count, size);
+    free(input);
 }
 
 TEST(every_short_length_is_sorted) {
@@ -136,6 +147,39 @@ TEST(elements_may_have_any_size) {
     expect_sorted(NULL, RANDOM, LONG, 13);
 }
 
+/* Stretches of random lengths, each with a pattern of its own. */
+static char *make_patchwork(uint64_t seed, size_t count, size_t size) {
+    char *items = make_elements(RANDOM, count, size);
+    size_t longest = 1 + scramble(seed) % count;
+    for (size_t done = 0, length; done < count; done += length) {
+        uint64_t salt = seed << 20 | done;
+        length = 1 + scramble(salt) % longest;
+        pattern kind = scramble(~salt) % PATTERNS;
+        for (size_t i = 0; i < length && done + i < count; i++)
+            memcpy(items + (done + i) * size, &(uint32_t){key_at(kind, i, length)}, 4);
+    }
+    return items;
+}
+
+TEST(any_mixture_of_patterns_is_sorted) {
+    for (uint64_t seed = 0; seed < 1500; seed++) {
+        size_t count = 1 + scramble(~seed) % (seed % 50 ? 600 : 9000);
+        size_t size = (size_t[]){8, 8, 8, 12, 16, 100, 136}[seed % 7];
+        char *input = make_patchwork(seed, count, size);
+        expect_sorts_like_qsort(NULL, input, count, size);
+        free(input);
+    }
+}
+
+/* Rotating 6,400 elements by 64 makes long cycles, of which only one has stations. */
+TEST(wide_elements_are_moved_in_parallel) {
+    fx_forkjoin *pool = make_forkjoin(3);
+    for (pattern kind = 0; kind < PATTERNS; kind++)
+        expect_sorted(pool, kind, kind % 2 && kind != ROTATED ? 6007 : 6400, 200);
+    expect_sorted(pool, RANDOM, 3100, 1000);
+    end_forkjoin(pool);
+}
+
 TEST(ties_fall_the_same_way_on_any_number_of_threads) {
     size_t size = 8;
     char *expected = make_elements(FEW_KEYS, LONG, size);
@@ -157,9 +201,9 @@ static int compare_at_random(const void *a, const void *b, void *odds) {
 }
 
 TEST(a_comparison_that_answers_at_random_leaves_a_permutation) {
-    FOR_EACH_SIZE (odds, 0, 2, 512, 1022, 1024)
-        FOR_EACH_SIZE (count, 3, 9, 32, 100, 3100, 33000)
-            FOR_EACH_SIZE (size, 8, *count < 200 ? 200 : 5)
+    FOR_EACH_SIZE (odds, 0, 2, 60, 512, 1022, 1024)
+        FOR_EACH_SIZE (count, 3, 9, 20, 32, 100, 500, 3100, 33000)
+            FOR_EACH_SIZE (size, 8, *count < 4000 ? 200 : 5)
                 FOR_EACH_SIZE (stable, 0, 1) {
                     char *items = make_elements(RANDOM, *count, *size);
                     uint64_t before = fingerprint(items, *count, *size);
@@ -206,6 +250,58 @@ TEST(a_typed_sort_gives_what_the_generic_one_does) {
             free(generic);
             free(typed);
         }
+}
+
+typedef struct {
+    uint32_t key, tag;
+} pair;
+
+FX_SORT(sort_pairs, pair, a, b, arg) {
+    return a->key < b->key;
+}
+
+TEST(short_typed_sorts_give_what_the_generic_ones_do) {
+    for (uint64_t seed = 0; seed < 8000; seed++) {
+        size_t count = 1 + seed / 4 % (seed < 7000 ? 26 : 140);
+        bool stable = seed & 1, is_pair = seed & 2;
+        size_t size = is_pair ? sizeof(pair) : sizeof(record);
+        char *generic = make_patchwork(seed, count, size);
+        void *typed = copy_of(generic, count * size);
+        CHECK(!sorts[stable](NULL, generic, count, size, compare_keys, &size));
+        if (is_pair)
+            CHECK(!(stable ? sort_pairs_stable : sort_pairs)(NULL, typed, count, NULL));
+        else
+            CHECK(!(stable ? sort_records_stable : sort_records)(NULL, typed, count, NULL));
+        assert_memory_equal(typed, generic, count * size);
+        free(generic);
+        free(typed);
+    }
+}
+
+FX_SORT(sort_at_random, uint64_t, a, b, odds) {
+    return compare_at_random(a, b, odds) > 0;
+}
+
+TEST(a_short_typed_sort_survives_a_comparison_that_answers_at_random) {
+    for (size_t odds = 0; odds <= 1024; odds += 16)
+        for (size_t count = 0; count < 40; count++) {
+            void *items = make_elements(RANDOM, count, 8);
+            uint64_t before = fingerprint(items, count, 8);
+            CHECK(!sort_at_random(NULL, items, count, &odds));
+            assert_int_equal(fingerprint(items, count, 8), before);
+            free(items);
+        }
+}
+
+FX_SORT(sort_bytes, char, a, b, arg) {
+    return *a < *b;
+}
+
+/* The compiler sees the array's bounds, and must not warn of the longer ones that a sort allows. */
+TEST(a_typed_sort_takes_a_small_static_array) {
+    static char word[] = "cab";
+    assert_int_equal(sort_bytes(NULL, word, strlen(word), NULL), 0);
+    assert_string_equal(word, "abc");
 }
 
 FX_SORT(sort_by_column, const char *, a, b, column) {
@@ -262,6 +358,8 @@ TEST(order_in_the_input_saves_comparisons) {
         assert_true(comparisons_each(sorts[*stable], EQUAL) < 1.01);
         assert_true(comparisons_each(sorts[*stable], ORGAN_PIPE) < 3);
         assert_true(comparisons_each(sorts[*stable], RANDOM_TAIL) < 5);
+        assert_true(comparisons_each(sorts[*stable], NEARLY_SORTED) < 4);
+        assert_true(comparisons_each(sorts[*stable], JITTERED) < 4);
     }
     assert_true(comparisons_each(fx_parallel_sort, FEW_KEYS) < 5);
 }
@@ -286,10 +384,11 @@ FX_SORT(sort_against, uint32_t, a, b, arg) {
 TEST(the_worst_input_takes_n_log_n_comparisons) {
     static adversary enemy;
     static uint32_t items[LONG];
-    /* Some values are fixed at the start, so that there are no runs to find. */
-    for (uint32_t i = 0; i < LONG; i++) {
+    /* Some values are fixed at the start, falling, so that the sort finds no runs and no rise in
+     * the 32 items that it samples. */
+    for (uint32_t i = LONG; i-- > 0;) {
         items[i] = i;
-        enemy.values[i] = i % 50 ? LONG : enemy.next++;
+        enemy.values[i] = i % 50 && i % (LONG / 32) ? LONG : enemy.next++;
     }
     fx_forkjoin *pool = make_forkjoin(1);
     assert_int_equal(sort_against(pool, items, LONG, &enemy), 0);
@@ -325,6 +424,7 @@ TEST(bad_arguments_are_refused) {
         assert_int_equal(sort(NULL, items, 2, 4, NULL, NULL), -EINVAL);
         assert_string_equal(fx_error_detail(), "compare is NULL");
     }
+    assert_int_equal(sort_doubles(NULL, NULL, 2, NULL), -EINVAL);
     assert_int_equal(items[0], 2);
 }
 
@@ -333,10 +433,15 @@ int main(void) {
         cmocka_unit_test(every_short_length_is_sorted),
         cmocka_unit_test(every_pattern_is_sorted_in_parallel),
         cmocka_unit_test(elements_may_have_any_size),
+        cmocka_unit_test(any_mixture_of_patterns_is_sorted),
+        cmocka_unit_test(wide_elements_are_moved_in_parallel),
         cmocka_unit_test(ties_fall_the_same_way_on_any_number_of_threads),
         cmocka_unit_test(a_comparison_that_answers_at_random_leaves_a_permutation),
         cmocka_unit_test(nans_leave_a_permutation),
         cmocka_unit_test(a_typed_sort_gives_what_the_generic_one_does),
+        cmocka_unit_test(short_typed_sorts_give_what_the_generic_ones_do),
+        cmocka_unit_test(a_short_typed_sort_survives_a_comparison_that_answers_at_random),
+        cmocka_unit_test(a_typed_sort_takes_a_small_static_array),
         cmocka_unit_test(a_typed_sort_takes_pointers_and_an_argument),
         cmocka_unit_test(copies_are_aligned_as_the_elements_are),
         cmocka_unit_test(order_in_the_input_saves_comparisons),

@@ -20,9 +20,9 @@ FX_BEGIN_DECLS
  * Sorts the `count` elements of `size` bytes at `base`, as `qsort_r` does: `compare` returns a
  * positive number if its first element belongs after its second. Equal elements may change places.
  *
- * It needs no memory but the stack. If it can, it borrows as much as the array to merge long runs
- * that are already in order; for elements over 128 bytes, two pointers for each instead. Without
- * that memory it is slower, and equal elements may fall differently.
+ * It needs no memory but the stack. If it can, it borrows as much as the array to merge stretches
+ * that are already in order, or nearly; for elements over 128 bytes, two pointers for each instead.
+ * Without that memory it is slower, and equal elements may fall differently.
  *
  * @retval 0        Sorted.
  * @retval -EINVAL  `compare` is NULL, `size` is 0, `base` is NULL though `count` is not 0, or the
@@ -68,6 +68,7 @@ FX_API int fx_parallel_stable_sort(fx_forkjoin *pool, void *base, size_t count, 
                                    FX_FROM_VOID_(const fx_element_##name##_ *, fx_a_), fx_arg_);   \
     }                                                                                              \
     FX_SORT_KERNELS_(fx_kernels_##name##_, sizeof(fx_element_##name##_), fx_compare_##name##_);    \
+    FX_SORT_SHORTCUTS_(name, fx_element_##name##_)                                                 \
     FX_SORT_ENTRY_(name, name, false)                                                              \
     FX_SORT_ENTRY_(name##_stable, name, true)                                                      \
     static inline bool fx_before_##name##_(const fx_element_##name##_ *a,                          \
@@ -75,12 +76,48 @@ FX_API int fx_parallel_stable_sort(fx_forkjoin *pool, void *base, size_t count, 
                                            void *arg __attribute__((unused)))
 
 /** @cond */
+/* Hides which array this is from GCC, which would warn of overruns on paths that it never takes. */
+FX_INLINE_ char *fx_sort_bytes_(void *base) {
+    __asm__("" : "+r"(base));
+    return FX_FROM_VOID_(char *, base);
+}
+
+/* Integers and small packs of them. A pointer or a double is too slow to compare there. */
+#define FX_SORT_SUITS_REGISTERS_(element)                                                          \
+    (sizeof(element) <= 8 &&                                                                       \
+     (__alignof__(element) < 8 || __builtin_classify_type(element) == __builtin_classify_type(0)))
+
+/* Short arrays never reach the library. These are not inlined, to keep their arrays off the
+ * caller's frame. */
+#define FX_SORT_SHORTCUTS_(name, type)                                                             \
+    static __attribute__((noinline, unused)) void fx_tiny_##name##_(                               \
+        type *fx_base_, size_t fx_count_, void *fx_arg_) {                                         \
+        fx_sort_order fx_order_ = {sizeof(type), fx_compare_##name##_, fx_arg_};                   \
+        char fx_spare_[FX_SORT_PROBED_ * (sizeof(type) < 16 ? 16 : sizeof(type))]                  \
+            __attribute__((aligned(__alignof__(type))));                                           \
+        fx_sort_tiny_(fx_order_, fx_kernels_##name##_by_merging_, fx_sort_bytes_(fx_base_),        \
+                      fx_spare_, fx_count_, FX_SORT_SUITS_REGISTERS_(*fx_base_));                  \
+    }                                                                                              \
+    static __attribute__((noinline, unused)) void fx_short_##name##_(                              \
+        type *fx_base_, size_t fx_count_, void *fx_arg_, bool fx_stable_) {                        \
+        fx_sort_order fx_order_ = {sizeof(type), fx_compare_##name##_, fx_arg_};                   \
+        fx_sort_short_(&fx_order_, &fx_kernels_##name##_, fx_sort_bytes_(fx_base_), fx_count_,     \
+                       fx_stable_);                                                                \
+    }
+
 #define FX_SORT_ENTRY_(function, name, stable)                                                     \
     static inline __attribute__((unused)) int function(                                            \
         fx_forkjoin *fx_pool_, fx_element_##name##_ *fx_base_, size_t fx_count_, void *fx_arg_) {  \
-        fx_sort_order fx_order_ = {sizeof *fx_base_, fx_compare_##name##_, fx_arg_};               \
-        return fx_sort_with(fx_pool_, fx_base_, fx_count_, &fx_order_, &fx_kernels_##name##_,      \
-                            stable);                                                               \
+        if (!fx_base_ || fx_count_ < 2 || !fx_sort_is_short_(fx_count_, sizeof *fx_base_)) {       \
+            fx_sort_order fx_order_ = {sizeof *fx_base_, fx_compare_##name##_, fx_arg_};           \
+            return fx_sort_with(fx_pool_, fx_base_, fx_count_, &fx_order_, &fx_kernels_##name##_,  \
+                                stable);                                                           \
+        }                                                                                          \
+        if (fx_count_ <= FX_SORT_PROBED_)                                                          \
+            fx_tiny_##name##_(fx_base_, fx_count_, fx_arg_);                                       \
+        else                                                                                       \
+            fx_short_##name##_(fx_base_, fx_count_, fx_arg_, stable);                              \
+        return 0;                                                                                  \
     }
 /** @endcond */
 
