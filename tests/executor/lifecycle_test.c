@@ -193,13 +193,9 @@ TEST(an_interrupted_destroy_stops_the_pool_and_still_waits) {
 
 static struct {
     fx_executor *executor;
-    atomic_int accepted, ran, shown, cleaned;
+    atomic_int accepted, shown;
+    task_counts counts;
 } race;
-
-static void count_cleanup(void *arg) {
-    (void)arg;
-    count_up(&race.cleaned);
-}
 
 static void count_shown(const fx_task *task, void *context) {
     (void)task;
@@ -208,7 +204,7 @@ static void count_shown(const fx_task *task, void *context) {
 
 static int racer(void *arg) {
     for (;;) {
-        fx_task task = {.run = count_up, .arg = &race.ran, .cleanup = count_cleanup};
+        fx_task task = counted_task(&race.counts);
         int error = fx_executor_submit_timed(race.executor, &task, arg ? FX_FOREVER : 0, NULL);
         if (error == -ESHUTDOWN)
             return 0;
@@ -228,7 +224,7 @@ static int stop_race(void *arg) {
 TEST(a_submit_that_races_with_shutdown_has_one_fate) {
     static const int64_t capacities[] = {0, 1, 100, 5000};
     for (int round = 0; round < 120; round++) {
-        race.accepted = race.ran = race.shown = race.cleaned = 0;
+        race.accepted = race.counts.runs = race.shown = race.counts.cleanups = 0;
         race.executor = make(sized(round % 3, 4, capacities[round % 4]));
         side_thread sides[3];
         side_start(&sides[0], racer, NULL);
@@ -241,8 +237,8 @@ TEST(a_submit_that_races_with_shutdown_has_one_fate) {
         for (int i = 0; i < (now ? 3 : 2); i++)
             assert_int_equal(side_join(&sides[i]), 0);
         fx_executor_destroy(race.executor);
-        assert_int_equal(race.ran + race.shown, race.accepted);
-        assert_int_equal(race.cleaned, race.accepted);
+        assert_int_equal(race.counts.runs + race.shown, race.accepted);
+        assert_int_equal(race.counts.cleanups, race.accepted);
     }
 }
 

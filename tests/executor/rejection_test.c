@@ -8,15 +8,10 @@ static struct {
     gate gate;
     fx_future *queued[2];
     failure_log failures;
-    atomic_int cleanups;
+    task_counts offered;
     int answer; /* for on_reject to give */
     void *rejected_arg;
 } full;
-
-static void count_cleanup(void *arg) {
-    (void)arg;
-    count_up(&full.cleanups);
-}
 
 static int on_reject(fx_executor *executor, const fx_task *task, void *context) {
     CHECK(executor == full.executor && context == &full.failures);
@@ -31,7 +26,7 @@ static void saturate(fx_rejection policy) {
     config.on_reject = on_reject;
     config.on_failure = log_failure;
     config.context = &full.failures;
-    full.failures.count = full.cleanups = 0;
+    full.failures.count = full.offered.runs = full.offered.cleanups = 0;
     full.executor = make(config);
     occupy(full.executor, &full.gate, 1);
     for (int i = 0; i < 2; i++)
@@ -45,20 +40,19 @@ static void drain(int first_outcome) {
     fx_executor_destroy(full.executor);
 }
 
-static int offer(atomic_int *runs, fx_future **future) {
-    fx_task task = {.run = count_up, .arg = runs, .cleanup = count_cleanup};
+static int offer(fx_future **future) {
+    fx_task task = counted_task(&full.offered);
     return fx_executor_submit_task(full.executor, &task, future);
 }
 
 TEST(abort_runs_nothing_and_gives_no_future) {
     saturate(FX_REJECT_ABORT);
-    atomic_int runs = 0;
     fx_future *future = NULL;
-    assert_int_equal(offer(&runs, &future), -EAGAIN);
+    assert_int_equal(offer(&future), -EAGAIN);
     assert_int_equal(stats_of(full.executor).rejected, 1);
     drain(0);
     assert_null(future);
-    assert_int_equal(runs + full.cleanups, 0);
+    assert_int_equal(full.offered.runs + full.offered.cleanups, 0);
 }
 
 TEST(caller_runs_inline_and_hides_no_failure) {
@@ -103,23 +97,21 @@ TEST(a_task_run_by_a_cancelled_caller_is_not_interrupted) {
 
 TEST(discard_succeeds_and_cancels_the_future) {
     saturate(FX_REJECT_DISCARD);
-    atomic_int runs = 0;
     fx_future *future;
-    assert_int_equal(offer(&runs, &future), 0);
+    assert_int_equal(offer(&future), 0);
     assert_int_equal(finish(future), -ECANCELED);
-    assert_int_equal(full.cleanups, 1);
+    assert_int_equal(full.offered.cleanups, 1);
     assert_int_equal(stats_of(full.executor).discarded, 1);
     drain(0);
-    assert_int_equal(runs, 0);
+    assert_int_equal(full.offered.runs, 0);
 }
 
 TEST(discard_oldest_cancels_the_head_of_the_queue) {
     saturate(FX_REJECT_DISCARD_OLDEST);
-    atomic_int runs = 0;
-    assert_int_equal(offer(&runs, NULL), 0);
+    assert_int_equal(offer(NULL), 0);
     assert_int_equal(stats_of(full.executor).discarded, 1);
     drain(-ECANCELED);
-    assert_int_equal(runs, 1);
+    assert_int_equal(full.offered.runs, 1);
 }
 
 TEST(discard_oldest_with_nothing_to_drop_refuses) {
@@ -136,76 +128,72 @@ TEST(discard_oldest_with_nothing_to_drop_refuses) {
 TEST(after_shutdown_every_built_in_policy_refuses) {
     for (fx_rejection policy = FX_REJECT_ABORT; policy < FX_REJECT_CUSTOM; policy++) {
         saturate(policy);
-        atomic_int runs = 0;
         fx_executor_shutdown(full.executor);
-        assert_int_equal(offer(&runs, NULL), -ESHUTDOWN);
+        assert_int_equal(offer(NULL), -ESHUTDOWN);
         drain(0);
-        assert_int_equal(runs + full.cleanups, 0);
+        assert_int_equal(full.offered.runs + full.offered.cleanups, 0);
     }
 }
 
 TEST(a_custom_policy_refuses_or_handles_or_picks_a_built_in_one) {
     saturate(FX_REJECT_CUSTOM);
-    atomic_int runs = 0;
     full.answer = -EBUSY;
-    assert_int_equal(offer(&runs, NULL), -EBUSY);
-    assert_ptr_equal(full.rejected_arg, &runs);
-    assert_int_equal(full.cleanups, 0);
+    assert_int_equal(offer(NULL), -EBUSY);
+    assert_ptr_equal(full.rejected_arg, &full.offered);
+    assert_int_equal(full.offered.cleanups, 0);
     full.answer = FX_REJECT_CUSTOM;
-    assert_int_equal(offer(&runs, NULL), -EINVAL);
+    assert_int_equal(offer(NULL), -EINVAL);
     full.answer = 0;
-    assert_int_equal(offer(&runs, NULL), 0);
-    assert_int_equal(runs, 0);
+    assert_int_equal(offer(NULL), 0);
+    assert_int_equal(full.offered.runs, 0);
     full.answer = FX_REJECT_CALLER_RUNS;
-    assert_int_equal(offer(&runs, NULL), 0);
-    assert_int_equal(runs, 1);
-    assert_int_equal(full.cleanups, 2);
+    assert_int_equal(offer(NULL), 0);
+    assert_int_equal(full.offered.runs, 1);
+    assert_int_equal(full.offered.cleanups, 2);
 
     fx_executor_shutdown(full.executor);
-    assert_int_equal(offer(&runs, NULL), -ESHUTDOWN);
+    assert_int_equal(offer(NULL), -ESHUTDOWN);
     full.answer = -EBUSY;
-    assert_int_equal(offer(&runs, NULL), -EBUSY);
+    assert_int_equal(offer(NULL), -EBUSY);
     drain(0);
 }
 
-static int offer_from_side(void *runs) {
-    return offer(runs, NULL);
+static int offer_from_side(void *unused) {
+    (void)unused;
+    return offer(NULL);
 }
 
-static void block_a_submitter(side_thread *side, atomic_int *runs) {
+static void block_a_submitter(side_thread *side) {
     saturate(FX_REJECT_BLOCK);
-    side_start(side, offer_from_side, runs);
+    side_start(side, offer_from_side, NULL);
     EVENTUALLY(fx__has_waiters(&full.executor->queue.room));
 }
 
 TEST(a_blocked_submitter_goes_on_when_a_task_is_cancelled) {
     side_thread side;
-    atomic_int runs = 0;
-    block_a_submitter(&side, &runs);
+    block_a_submitter(&side);
     assert_true(fx_future_cancel(full.queued[0], false));
     assert_int_equal(side_join(&side), 0);
     drain(-ECANCELED);
-    assert_int_equal(runs, 1);
+    assert_int_equal(full.offered.runs, 1);
 }
 
 TEST(a_blocked_submitter_goes_on_when_max_is_raised) {
     side_thread side;
-    atomic_int runs = 0;
-    block_a_submitter(&side, &runs);
+    block_a_submitter(&side);
     assert_int_equal(fx_executor_set_max_threads(full.executor, 2), 0);
     assert_int_equal(side_join(&side), 0);
     drain(0);
-    assert_int_equal(runs, 1);
+    assert_int_equal(full.offered.runs, 1);
 }
 
 TEST(a_blocked_submitter_wakes_with_an_error_at_shutdown) {
     side_thread side;
-    atomic_int runs = 0;
-    block_a_submitter(&side, &runs);
+    block_a_submitter(&side);
     fx_executor_shutdown(full.executor);
     assert_int_equal(side_join(&side), -ESHUTDOWN);
     drain(0);
-    assert_int_equal(runs + full.cleanups, 0);
+    assert_int_equal(full.offered.runs + full.offered.cleanups, 0);
 }
 
 TEST(one_free_place_in_a_long_queue_lets_a_blocked_submitter_in) {
@@ -219,13 +207,13 @@ TEST(one_free_place_in_a_long_queue_lets_a_blocked_submitter_in) {
     for (int i = 0; i < CAPACITY; i++)
         assert_int_equal(fx_executor_execute(full.executor, gate_task, &full.gate), 0);
     side_thread side;
-    atomic_int runs = 0;
-    side_start(&side, offer_from_side, &runs);
+    full.offered.runs = 0;
+    side_start(&side, offer_from_side, NULL);
     gate_open(&full.gate, 1);
     assert_int_equal(side_join(&side), 0);
     gate_open(&full.gate, CAPACITY);
     fx_executor_destroy(full.executor);
-    assert_int_equal(runs, 1);
+    assert_int_equal(full.offered.runs, 1);
 }
 
 TEST(a_timed_submit_waits_no_less_than_asked_whatever_the_policy) {

@@ -46,10 +46,6 @@ TEST(the_only_worker_may_wait_for_tasks_that_it_submits) {
     end_forkjoin(pool);
 }
 
-static void count_cleanup(void *counts) {
-    count_up((atomic_int *)counts + 1);
-}
-
 TEST(the_queue_is_bounded_and_a_cancel_frees_a_place) {
     fx_forkjoin *pool = make_forkjoin(2);
     gate g;
@@ -58,8 +54,8 @@ TEST(the_queue_is_bounded_and_a_cancel_frees_a_place) {
                      0);
     gate_await(&g, 1);
 
-    atomic_int runs_and_cleanups[2] = {0};
-    fx_task task = {.run = count_up, .arg = runs_and_cleanups, .cleanup = count_cleanup};
+    task_counts counts = {0};
+    fx_task task = counted_task(&counts);
     fx_future *first, *refused = NULL;
     for (int i = 0; i < FX_FORKJOIN_QUEUE; i++)
         CHECK(fx_forkjoin_submit_task(pool, &task, i ? NULL : &first) == 0);
@@ -71,8 +67,8 @@ TEST(the_queue_is_bounded_and_a_cancel_frees_a_place) {
 
     gate_open(&g, 1);
     end_forkjoin(pool);
-    assert_int_equal(runs_and_cleanups[0], FX_FORKJOIN_QUEUE);
-    assert_int_equal(runs_and_cleanups[1], FX_FORKJOIN_QUEUE + 1);
+    assert_int_equal(counts.runs, FX_FORKJOIN_QUEUE);
+    assert_int_equal(counts.cleanups, FX_FORKJOIN_QUEUE + 1);
 }
 
 TEST(an_unread_failure_is_reported) {

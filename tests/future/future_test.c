@@ -1,4 +1,4 @@
-#include "tests/support/executor_kit.h"
+#include "tests/support/service_kit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -193,10 +193,6 @@ TEST(a_failure_that_nobody_reads_is_reported_once) {
     fx_future_release(kept);
     assert_int_equal(failures.count, 4);
     assert_int_equal(failures.last_error, 42);
-}
-
-static void count_cleanup(void *counter) {
-    count_up(counter);
 }
 
 TEST(cleanup_waits_for_both_the_body_and_the_last_handle) {
