@@ -169,17 +169,16 @@ static void print_tally(const json_t *rows) {
 
 static void print_disturbed(const json_t *rows) {
     const double tolerable_load = 0.15;
-    bool any = false;
+    const char *named = "";
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (number_at(row, "other_load") <= tolerable_load ||
-            (i > 0 && rows_share_step(row, json_array_get(rows, i - 1))))
+        const char *scenario = text_at(row, "scenario");
+        if (number_at(row, "other_load") <= tolerable_load || strcmp(scenario, named) == 0)
             continue;
-        printf("%s %s", any ? "," : "\nThe machine was busy with other work during",
-               text_at(row, "scenario"));
-        any = true;
+        printf("%s %s", *named ? "," : "\nThe machine was busy with other work during", scenario);
+        named = scenario;
     }
-    if (any)
+    if (*named)
         printf(". Run those again.\n");
 }
 
