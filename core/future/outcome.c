@@ -9,7 +9,8 @@
 enum {
     MOST_BORROWED = 128,
     WAITS_TO_COLLECT = 6,
-    HANG_BACK = 32 /* pauses */
+    HEAD_START = 5, /* pauses */
+    HANG_BACK = 32
 };
 
 int fx__future_call(fx_future *future) {
@@ -57,13 +58,14 @@ void fx__future_help(fx_future *future) {
     self->borrowing--;
 }
 
-/* A thread that is collecting results would follow the worker from future to future, taking each
- * cache line from it as it works. Letting it get ahead makes both faster. */
+/* A look at a future takes its cache line from the worker, which needs it twice, and a thread that
+ * is collecting results would follow it from future to future. Letting it get ahead makes both
+ * faster. */
 static void hang_back(void) {
     fx_waiter *self = fx__waiter();
-    if (++self->waits_in_a_row > WAITS_TO_COLLECT && !self->parker.ops)
-        for (int i = 0; i < HANG_BACK; i++)
-            fx__pause();
+    int pauses = ++self->waits_in_a_row > WAITS_TO_COLLECT ? HANG_BACK : HEAD_START;
+    for (int i = 0; !self->parker.ops && i < pauses; i++)
+        fx__pause();
 }
 
 int fx__future_await(fx_future *future, int64_t timeout) {
