@@ -10,6 +10,8 @@ enum {
     WAKE_TIME = 10000,  /* nanoseconds of work that are worth waking a runner for */
     MOST_PER_WAKE = 8,  /* jobs; for shorter ones, counting the backlog would cost too much */
 
+    BRISK_JOB = 160, /* nanoseconds */
+
     GATHER_STEP = 400, /* nanoseconds more to let a batch gather, for each claim of a streak */
     JOBS_PER_STEP = 8, /* that must come for it to have paid */
     LONGEST_STREAK = 5,
@@ -33,6 +35,7 @@ static void resize_batch(fx_runq *queue, fx_runner *runner, int64_t elapsed) {
     uint64_t ran = fx__counted(&runner->settled) - runner->settled_before;
     uint64_t size = (ran ? ran : 1) * BATCH_TIME / (uint64_t)(elapsed + 1);
     note_job_length(queue, size * WAKE_TIME / BATCH_TIME);
+    runner->brisk = size >= BATCH_TIME / BRISK_JOB;
     if (size > 2 * runner->batch_size)
         size = 2 * runner->batch_size;
     if (size > queue->batch_limit)
@@ -83,6 +86,14 @@ static void stock(fx_runq *queue, fx_runner *runner, const fx_job *jobs, size_t 
     fx__deque_push(&runner->deque, jobs, count);
 }
 
+/* Before a batch goes into the runner's empty deque. A lease lasts from one batch to the next. */
+static void review_lease(fx_runq *queue, fx_runner *runner) {
+    if (!runner->brisk || runner->claimed_at < atomic_load(&queue->leases_from))
+        fx__lease_end(&runner->deque);
+    else if (fx__has_membarrier)
+        fx__lease_begin(&runner->deque);
+}
+
 void fx__runq_put_back(fx_runq *queue, fx_runner *runner, fx_job job) {
     stock(queue, runner, &job, 1);
 }
@@ -105,6 +116,7 @@ bool fx__batch_claim(fx_runq *queue, fx_runner *runner, fx_job *job) {
     if (count > 1) {
         /* Relaxed: published to thieves with the jobs, by the deque's store of bottom. */
         atomic_store_explicit(&runner->ticket, ticket, memory_order_relaxed);
+        review_lease(queue, runner);
         stock(queue, runner, jobs + 1, count - 1);
     }
     /* Release: fx__runq_has_batches() reads this and then the deque. */

@@ -30,6 +30,8 @@ int fx__deque_init(fx_deque *deque, size_t capacity) {
     atomic_init(&deque->top, 0);
     atomic_init(&deque->bottom, 0);
     atomic_init(&deque->array, array);
+    atomic_init(&deque->next, 0);
+    atomic_init(&deque->terms, 0);
     return array ? 0 : -ENOMEM;
 }
 
@@ -64,9 +66,7 @@ static fx_deque_array *grow(fx_deque *deque, int64_t top, int64_t bottom, int64_
 
 bool fx__deque_push(fx_deque *deque, const fx_job *jobs, size_t count) {
     int64_t bottom = own_bottom(deque);
-    /* Acquire: pairs with fx__deque_commit(), so a thief has read a slot before we reuse it.
-     * Model: the checker never lets a load see a store that runs later. */
-    int64_t top = atomic_load_explicit(&deque->top, memory_order_acquire);
+    int64_t top = fx__deque_oldest(deque);
     int64_t needed = bottom - top + (int64_t)count;
     fx_deque_array *array = own_array(deque);
     if (fx__unlikely(needed > array->mask + 1))

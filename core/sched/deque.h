@@ -22,7 +22,11 @@ typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(int64_t) top;
     _Atomic(int64_t) bottom;
     _Atomic(fx_deque_array *) array;
+    _Atomic(int64_t) next, terms; /* see lease.h */
 } fx_deque;
+
+/* In `top`, while the owner has a lease. */
+#define FX_LEASED (INT64_C(1) << 62)
 
 typedef enum {
     FX_STOLEN,
@@ -41,14 +45,22 @@ bool fx__deque_push(fx_deque *deque, const fx_job *jobs, size_t count);
 /* Owner. Takes the newest job. */
 bool fx__deque_pop(fx_deque *deque, fx_job *job);
 
-static inline int64_t fx__deque_size(fx_deque *deque) {
-    /* Model: an old top only makes the size too large, which costs a needless look. */
+/* The index of the oldest job. */
+static inline int64_t fx__deque_oldest(fx_deque *deque) {
+    /* Model: an old value only makes the deque look fuller, which costs a needless look. A push
+     * needs acquire, so that a thief has read a slot before it is reused, but the checker never
+     * lets a load see a store that runs later. */
     int64_t top = atomic_load(&deque->top);
+    return (top & FX_LEASED) ? atomic_load(&deque->next) : top;
+}
+
+static inline int64_t fx__deque_size(fx_deque *deque) {
+    int64_t top = fx__deque_oldest(deque);
     int64_t size = atomic_load(&deque->bottom) - top;
     return size > 0 ? size : 0;
 }
 
-static inline fx_job fx__deque_read(fx_deque_array *array, int64_t index) {
+FX_HOT fx_job fx__deque_read(fx_deque_array *array, int64_t index) {
     fx_slot *slot = &array->slots[index & array->mask];
     /* Relaxed: the store of bottom in fx__deque_push() publishes the slot. If the owner has since
      * reused it then top has moved, and fx__deque_commit() fails. */

@@ -158,7 +158,7 @@ bool fx__runq_take_oldest(fx_runq *queue, fx_job *job) {
     for (;;) {
         uint64_t ticket;
         fx_runner *holder = holder_of_oldest_batch(queue);
-        if (holder ? fx__deque_take(&holder->deque, job)
+        if (holder ? fx__steal_from(queue, holder, job)
                    : fx__inbox_claim(&queue->inbox, job, 1, &ticket) > 0)
             return true;
         if (!holder && fx__inbox_depth(&queue->inbox) == 0)

@@ -17,6 +17,9 @@ void fx__batch_unstock(fx_runq *queue, fx_runner *runner);
 
 /* ---- Stealing (steal.c) */
 
+/* Any thread. Takes the oldest job of the victim's batch. */
+bool fx__steal_from(fx_runq *queue, fx_runner *victim, fx_job *job);
+
 /* For a busy runner: takes from a batch that the inbox has left far behind. */
 bool fx__steal_overtaken(fx_runq *queue, fx_runner *runner, fx_job *job);
 

@@ -9,9 +9,9 @@
 #include "core/base/counter.h"
 #include "core/base/spin.h"
 #include "core/base/wait_queue.h"
-#include "core/sched/deque.h"
 #include "core/sched/idle.h"
 #include "core/sched/inbox.h"
+#include "core/sched/lease.h"
 #include "topology/placement.h"
 
 /* B in the promises. */
@@ -40,6 +40,7 @@ typedef struct fx_runner {
     uint64_t victim_ticket;
     unsigned index, rotation;
     bool stocked; /* counted in the queue's `stocked` */
+    bool brisk;   /* its jobs are so short that a locked instruction for each would show */
     fx_spin spin;
     size_t batch_size;       /* the most to claim */
     size_t claimed;          /* by the last claim, until that batch has been measured */
@@ -77,6 +78,7 @@ struct fx_runq {
     fx_runner *few[FX_FEW_RUNNERS];
 
     alignas(FX_CACHE_LINE) _Atomic(unsigned) stocked; /* runners whose deque may hold jobs */
+    _Atomic(int64_t) leases_from;                     /* no runner takes a lease before this time */
 
     /* The parts of the tallies that belong to no runner. */
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) released;
@@ -138,8 +140,8 @@ bool fx__runq_drained(void *queue);
 bool fx__runq_refill(fx_runq *queue, fx_runner *runner, fx_job *job);
 
 /* Takes a job if one is at hand. */
-static inline bool fx__runq_take(fx_runq *queue, fx_runner *runner, fx_job *job) {
-    return fx__deque_take(&runner->deque, job) || fx__runq_refill(queue, runner, job);
+FX_HOT bool fx__runq_take(fx_runq *queue, fx_runner *runner, fx_job *job) {
+    return fx__lease_take(&runner->deque, job) || fx__runq_refill(queue, runner, job);
 }
 
 /* A guess at the job that the runner will take a few turns from now, good only for prefetching. */
@@ -149,7 +151,7 @@ static inline fx_job fx__runner_upcoming(fx_runner *runner) {
         TURNS = 3
     };
     fx_job none = {0, NULL};
-    int64_t index = atomic_load(&runner->deque.top) + TURNS;
+    int64_t index = fx__deque_oldest(&runner->deque) + TURNS;
     if (index >= atomic_load(&runner->deque.bottom))
         return none;
     return fx__deque_read(atomic_load(&runner->deque.array), index);

@@ -10,12 +10,25 @@ enum {
     STALL_PAUSES = 48
 };
 
+/* A recall interrupts every CPU, and every runner may have a lease to recall. Going without for
+ * this long, for each runner, keeps the cost to a fraction of a percent. */
+enum {
+    LEASE_REST = 500000 /* nanoseconds */
+};
+
+bool fx__steal_from(fx_runq *queue, fx_runner *victim, fx_job *job) {
+    if (fx__deque_size(&victim->deque) > 0 && fx__lease_recall(&victim->deque))
+        atomic_store(&queue->leases_from,
+                     fx_now() + (int64_t)atomic_load(&queue->count) * LEASE_REST);
+    return fx__deque_take(&victim->deque, job);
+}
+
 /* Takes the victim's next job, while it is still on the batch that we chose to help with. */
 static bool steal(fx_runq *queue, fx_runner *runner, fx_job *job) {
     fx_runner *victim = runner->victim;
     fx__count(&runner->steal_attempts);
     if (atomic_load(&victim->ticket) != runner->victim_ticket ||
-        !fx__deque_take(&victim->deque, job)) {
+        !fx__steal_from(queue, victim, job)) {
         runner->victim = NULL;
         return false;
     }
@@ -54,13 +67,13 @@ bool fx__steal_overtaken(fx_runq *queue, fx_runner *runner, fx_job *job) {
 static bool has_stalled(fx_runq *queue, fx_runner *peer) {
     if (fx__deque_size(&peer->deque) == 0)
         return false;
-    int64_t top = atomic_load(&peer->deque.top);
+    int64_t top = fx__deque_oldest(&peer->deque);
     for (int i = 0; i < STALL_PAUSES; i++) {
         if (fx__inbox_ready(&queue->inbox, 0))
             return false;
         fx__pause();
     }
-    return atomic_load(&peer->deque.top) == top;
+    return fx__deque_oldest(&peer->deque) == top;
 }
 
 bool fx__steal_from_stalled(fx_runq *queue, fx_runner *runner, fx_job *job) {

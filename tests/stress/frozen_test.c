@@ -211,16 +211,19 @@ TEST(a_short_queue_keeps_moving_too) {
 
 /* ---- Thieves */
 
-/* Leaves worker 0 blocked in the middle of a batch. */
+/* Leaves worker 0 blocked in the middle of a batch, on which it has a lease if the kernel allows.
+ */
 static void stall_with_batch(gate *stall) {
     fx_runner *runner = fx__runq_runner(&rig.executor->queue, 0);
     runner->batch_size = SMALL; /* its thread is at the gate */
+    runner->brisk = true;
     gate_init(stall);
     CHECK(fx_executor_execute(rig.executor, gate_task, stall) == 0);
     offer_many(4);
     open_gate(0);
     gate_await(stall, 1);
     CHECK(fx__deque_size(&runner->deque) == 4);
+    CHECK((runner->deque.top >= FX_LEASED) == fx__has_membarrier);
 }
 
 static bool freeze_thief(long nth, int capacity) {
