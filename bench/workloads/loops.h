@@ -12,8 +12,7 @@ typedef void (*bench_range_fn)(size_t begin, size_t end, void *arg);
 
 typedef struct {
     void (*start)(void); /* reads the parameter `workers`; may be NULL */
-    /* Both cover [0, count). A library that needs telling is told whether the items cost the same.
-     */
+    /* Both cover [0, count). They differ in whether all the items cost the same. */
     void (*even)(size_t count, bench_range_fn body, void *arg);
     void (*uneven)(size_t count, bench_range_fn body, void *arg);
 } bench_loops;
