@@ -6,6 +6,7 @@
 enum {
     /* Short enough that, where keys repeat, most pieces of a long merge are plain copies. */
     PIECE = 2048,
+    TRIMMED_BYTES = 4096, /* up to here, copying settled items costs less than finding them */
 };
 
 typedef struct {
@@ -74,7 +75,7 @@ static void merge_halves(const fx_sort *sort, fx_span span, size_t middle, char 
 void fx__merge_runs(const fx_sort *sort, fx_span span, size_t middle, char *spare) {
     /* Items at either end that are already in place stay there. */
     fx_span left = fx__span_head(span, middle), right = fx__span_from(sort, span, middle);
-    if (span.count * sort->order.size > FX_SORT_STACK_BYTES_) {
+    if (span.count * sort->order.size > TRIMMED_BYTES) {
         size_t settled = rank(sort, left, right.items, true);
         span.count = middle + rank(sort, right, last_of(sort, left), false);
         span = fx__span_from(sort, span, settled);

@@ -2,6 +2,8 @@
  * is; then the nth high item before the boundary changes places with the nth low one after it. */
 #include "forkjoin/sort.h"
 
+#include <sys/param.h>
+
 enum {
     MOST_CHUNKS = 128
 };
@@ -30,14 +32,13 @@ static strays between(size_t begin, size_t end) {
 }
 
 static strays stray_highs(const partition *job, size_t chunk) {
-    size_t end = start_of(job, chunk + 1);
     return between(start_of(job, chunk) + job->lows[chunk],
-                   end < job->boundary ? end : job->boundary);
+                   MIN(start_of(job, chunk + 1), job->boundary));
 }
 
 static strays stray_lows(const partition *job, size_t chunk) {
     size_t begin = start_of(job, chunk);
-    return between(begin > job->boundary ? begin : job->boundary, begin + job->lows[chunk]);
+    return between(MAX(begin, job->boundary), begin + job->lows[chunk]);
 }
 
 static void partition_chunks(size_t chunk, size_t end, void *arg) {
@@ -60,7 +61,7 @@ static void exchange(const partition *job, strays highs, size_t skip) {
             skip -= lows.count;
             continue;
         }
-        size_t count = lows.count - skip < highs.count ? lows.count - skip : highs.count;
+        size_t count = MIN(lows.count - skip, highs.count);
         fx_sort_swap_(fx__sort_at(sort, job->span.items, highs.first),
                       fx__sort_at(sort, job->span.items, lows.first + skip),
                       count * sort->order.size);
@@ -80,14 +81,12 @@ static void exchange_chunks(size_t begin, size_t end, void *job) {
 
 size_t fx__partition_in_chunks(const fx_sort *sort, fx_span span, char *pivot, bool ties) {
     partition job = {.sort = sort, .span = span, .pivot = pivot, .ties = ties};
-    size_t chunks = span.count / FX_SORT_PASS_GRAIN;
-    job.chunks = chunks < MOST_CHUNKS ? chunks : MOST_CHUNKS;
+    job.chunks = MIN(span.count / FX_SORT_PASS_GRAIN, MOST_CHUNKS);
     job.chunk_length = span.count / job.chunks;
     fx__sort_for(sort, job.chunks, 1, partition_chunks, &job);
     for (size_t chunk = 0; chunk < job.chunks; chunk++)
         job.boundary += job.lows[chunk];
     size_t before_boundary = job.boundary / job.chunk_length + 1;
-    fx__sort_for(sort, before_boundary < job.chunks ? before_boundary : job.chunks, 1,
-                 exchange_chunks, &job);
+    fx__sort_for(sort, MIN(before_boundary, job.chunks), 1, exchange_chunks, &job);
     return job.boundary;
 }

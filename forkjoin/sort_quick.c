@@ -3,7 +3,7 @@
 #include "forkjoin/sort.h"
 
 enum {
-    LEAF = 32,
+    LEAF = 64,
     /* Until there are this many parts, sorting them side by side may leave threads idle. */
     ENOUGH_PARTS = 64,
 };
@@ -73,8 +73,12 @@ static int sort_part(void *arg) {
     size_t size = sort->order.size;
     if (span.count < 2)
         return 0;
-    if (span.count <= LEAF || self->levels_left == 0) {
-        (fx_sort_is_short_(span.count, size) ? fx__sort_on_stack : heapsort)(sort, span);
+    if (span.count <= LEAF && fx_sort_is_short_(span.count, size)) {
+        fx__sort_on_stack(sort, span);
+        return 0;
+    }
+    if (span.count == 2 || self->levels_left == 0) {
+        heapsort(sort, span);
         return 0;
     }
     char *pivot = span.items;

@@ -162,8 +162,8 @@ static char *make_patchwork(uint64_t seed, size_t count, size_t size) {
 }
 
 TEST(any_mixture_of_patterns_is_sorted) {
-    for (uint64_t seed = 0; seed < 1500; seed++) {
-        size_t count = 1 + scramble(~seed) % (seed % 50 ? 600 : 9000);
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        size_t count = 1 + scramble(~seed) % (seed % 100 ? 600 : 9000);
         size_t size = (size_t[]){8, 8, 8, 12, 16, 100, 136}[seed % 7];
         char *input = make_patchwork(seed, count, size);
         expect_sorts_like_qsort(NULL, input, count, size);

@@ -13,6 +13,7 @@
 #define FASTEXEC_SORT_H
 
 #include <fastexec/sort_kernels.h>
+#include <fastexec/sort_tiny.h>
 
 FX_BEGIN_DECLS
 
@@ -82,7 +83,8 @@ FX_INLINE_ char *fx_sort_bytes_(void *base) {
     return FX_FROM_VOID_(char *, base);
 }
 
-/* Integers and small packs of them. A pointer or a double is too slow to compare there. */
+/* Any small type but a pointer, a double or a struct that may hold one: those are slow to compare.
+ */
 #define FX_SORT_SUITS_REGISTERS_(element)                                                          \
     (sizeof(element) <= 8 &&                                                                       \
      (__alignof__(element) < 8 || __builtin_classify_type(element) == __builtin_classify_type(0)))
@@ -108,15 +110,15 @@ FX_INLINE_ char *fx_sort_bytes_(void *base) {
 #define FX_SORT_ENTRY_(function, name, stable)                                                     \
     static inline __attribute__((unused)) int function(                                            \
         fx_forkjoin *fx_pool_, fx_element_##name##_ *fx_base_, size_t fx_count_, void *fx_arg_) {  \
-        if (!fx_base_ || fx_count_ < 2 || !fx_sort_is_short_(fx_count_, sizeof *fx_base_)) {       \
+        if (!fx_base_ || !fx_sort_is_short_(fx_count_, sizeof *fx_base_)) {                        \
             fx_sort_order fx_order_ = {sizeof *fx_base_, fx_compare_##name##_, fx_arg_};           \
             return fx_sort_with(fx_pool_, fx_base_, fx_count_, &fx_order_, &fx_kernels_##name##_,  \
                                 stable);                                                           \
         }                                                                                          \
-        if (fx_count_ <= FX_SORT_PROBED_)                                                          \
-            fx_tiny_##name##_(fx_base_, fx_count_, fx_arg_);                                       \
-        else                                                                                       \
+        if (fx_count_ > FX_SORT_PROBED_)                                                           \
             fx_short_##name##_(fx_base_, fx_count_, fx_arg_, stable);                              \
+        else if (fx_count_ > 1)                                                                    \
+            fx_tiny_##name##_(fx_base_, fx_count_, fx_arg_);                                       \
         return 0;                                                                                  \
     }
 /** @endcond */

@@ -5,7 +5,7 @@
 #ifndef FASTEXEC_SORT_KERNELS_H
 #define FASTEXEC_SORT_KERNELS_H
 
-#include <fastexec/sort_short.h>
+#include <fastexec/sort_serial.h>
 
 FX_BEGIN_DECLS
 
