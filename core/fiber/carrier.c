@@ -71,7 +71,7 @@ static void gather_news(fx_carrier *carrier) {
         return;
     int64_t now = fx_now();
     if (carrier->poller.watching && now >= carrier->poller.poll_at)
-        fx__poller_poll(&carrier->poller);
+        fx__poller_poll(&carrier->poller, carrier->ready_count);
     expire(carrier, now);
 }
 
@@ -99,7 +99,7 @@ static bool run_round(fx_carrier *carrier) {
 static bool poll_for_work(void *arg) {
     fx_carrier *carrier = arg;
     if (carrier->poller.watching)
-        fx__poller_poll(&carrier->poller);
+        fx__poller_poll(&carrier->poller, carrier->ready_count);
     return carrier->ready_count || fx__wake_pending(&carrier->inbox) ||
            fx__carrier_sees_job(carrier);
 }

@@ -79,6 +79,7 @@ static inline void fx__carrier_make_ready(fx_carrier *carrier, fx_fiber *fiber) 
 /* The same, for one that has waited, and whose stack may have left the cache. */
 static inline void fx__carrier_wake(fx_carrier *carrier, fx_fiber *fiber) {
     fx__stack_prefetch(fiber->context.sp);
+    __builtin_prefetch(&fiber->waiter.stop); /* the record's last line */
     fx__carrier_make_ready(carrier, fiber);
 }
 

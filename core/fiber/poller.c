@@ -11,11 +11,13 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 enum {
     POLL_PERIOD = 50000, /* nanoseconds; looking costs about a hundredth of that */
+    FEW_EVENTS = 32, /* whose fibers run while their stacks and sockets are still in the cache */
     MOST_EVENTS = 256,
     SMALLEST_TABLE = 64,
     WAITING = 1,
@@ -120,20 +122,28 @@ static void deliver(fx_poller *poller, uint64_t data, uint32_t events) {
         rearm(poller, fd, 0);
 }
 
-static void collect(fx_poller *poller, int milliseconds) {
+/* Each watch is on a stack of its own, so these misses are long; here they overlap. */
+static void prefetch_watches(fx_poller *poller, const struct epoll_event *events, int count) {
+    for (int i = 0; i < count; i++)
+        if (events[i].data.u64 < ALARM)
+            fx__prefetch_write(poller->table[events[i].data.u64 & UINT32_MAX].watches);
+}
+
+static void collect(fx_poller *poller, int most, int milliseconds) {
     struct epoll_event events[MOST_EVENTS];
-    int count = epoll_wait(poller->epoll, events, MOST_EVENTS, milliseconds);
+    int count = epoll_wait(poller->epoll, events, most, milliseconds);
+    prefetch_watches(poller, events, count);
     for (int i = 0; i < count; i++) {
         if (events[i].data.u64 == ALARM)
             poller->alarm_at = FX_FOREVER;
         else if (events[i].data.u64 != BELL)
             deliver(poller, events[i].data.u64, events[i].events);
     }
-    poller->poll_at = fx__deadline(POLL_PERIOD);
+    poller->poll_at = count == most ? 0 : fx__deadline(POLL_PERIOD);
 }
 
-void fx__poller_poll(fx_poller *poller) {
-    collect(poller, 0);
+void fx__poller_poll(fx_poller *poller, size_t rivals) {
+    collect(poller, (int)MIN(FEW_EVENTS + rivals, MOST_EVENTS), 0);
 }
 
 /* ---- Sleeping */
@@ -155,7 +165,7 @@ void fx__poller_sleep(fx_poller *poller, int64_t deadline) {
         return;
     }
     set_alarm(poller, deadline);
-    collect(poller, -1);
+    collect(poller, FEW_EVENTS, -1);
 }
 
 void fx__poller_rouse(fx_parker *parker) {

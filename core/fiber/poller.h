@@ -31,7 +31,8 @@ void fx__poller_rouse(fx_parker *parker);
 /* fx_wait_fd() for the running fiber, whose parker this is. */
 int fx__poller_wait(fx_poller *poller, fx_parker *fiber, int fd, short events, int64_t deadline);
 
-/* Wakes the waits whose descriptors are ready now. */
-void fx__poller_poll(fx_poller *poller);
+/* Wakes some of the waits whose descriptors are ready now: more, the more fibers are ready already,
+ * so that those cannot crowd them out. */
+void fx__poller_poll(fx_poller *poller, size_t rivals);
 
 #endif
