@@ -24,10 +24,10 @@ int fx_latch_create(fx_latch **latch, int64_t count) {
         return fx__fail(-EINVAL, "there is nowhere to put the latch");
     if (count < 0)
         return fx__fail(-EINVAL, "count (%" PRId64 ") is negative", count);
-    fx_latch *made = calloc(1, sizeof *made);
+    fx_latch *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    atomic_init(&made->count, (uint64_t)count);
+    *made = (fx_latch){.count = (uint64_t)count};
     *latch = made;
     return 0;
 }

@@ -34,10 +34,10 @@ static bool change_permits(fx_mutex *mutex, uint32_t from, uint32_t to) {
 int fx_mutex_create(fx_mutex **mutex) {
     if (!mutex)
         return fx__fail(-EINVAL, "there is nowhere to put the mutex");
-    fx_mutex *made = calloc(1, sizeof *made);
+    fx_mutex *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    atomic_init(&made->permit.word, 1);
+    *made = (fx_mutex){.permit.word = 1};
     *mutex = made;
     return 0;
 }

@@ -29,10 +29,10 @@ int fx_semaphore_create(fx_semaphore **semaphore, int permits) {
         return fx__fail(-EINVAL, "there is nowhere to put the semaphore");
     if (permits < 0)
         return fx__fail(-EINVAL, "permits (%d) is negative", permits);
-    fx_semaphore *made = calloc(1, sizeof *made);
+    fx_semaphore *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    atomic_init(&made->word, (uint32_t)permits);
+    *made = (fx_semaphore){.word = (uint32_t)permits};
     *semaphore = made;
     return 0;
 }
