@@ -65,6 +65,7 @@ static void gather_news(fx_carrier *carrier) {
     }
     for (fx_wake_link *link = fx__wake_take(&carrier->inbox), *next; link; link = next) {
         next = link->next;
+        carrier->expects_wake = true;
         fx__carrier_wake(carrier, FX_FIBER_OF(link, link));
     }
     if (!carrier->sleepers && !carrier->poller.watching)
@@ -107,7 +108,9 @@ static bool poll_for_work(void *arg) {
 /* The run queue's spin is blind to descriptors, and ends in shared writes that a fiber's wake can
  * do without. So do our own. */
 static bool spin_for_fibers(fx_carrier *carrier, int64_t deadline) {
-    if (!fx__carrier_live(carrier))
+    bool expects_wake = carrier->expects_wake && fx__carrier_live(carrier);
+    carrier->expects_wake = false;
+    if (!expects_wake && !carrier->poller.watching)
         return false;
     fx_runner *runner = &carrier->worker.runner;
     runner->spin.pausing.skip = 1;

@@ -49,6 +49,7 @@ struct fx_carrier {
     size_t starts; /* that this round may make even if something else wants the carrier */
     size_t sleepers;
     bool stopped;      /* shutdown-now has been passed on to the fibers */
+    bool expects_wake; /* another thread has woken a fiber since the carrier was last idle */
     int *error_number; /* the thread's errno */
     fx_context home;   /* the thread's own stack */
     fx_spin polling;   /* the luck of spinning for its fibers */
