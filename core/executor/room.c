@@ -38,8 +38,7 @@ static bool try_again_as_maker(void *arg) {
     return !a->stalled;
 }
 
-/* The timer thread works for the executor too, and so do a carrier's hooks, but they make no room.
- */
+/* The timer thread and a carrier's hooks work for the executor too, but make no room. */
 static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
     return waiter->owner == &executor->owner && waiter->runner &&
            (executor->ops->lends_tasks || waiter->parker.ops);

@@ -1,3 +1,4 @@
+/* A call that runs on a thread pool while its caller waits. */
 #include "core/base/error.h"
 #include "core/executor/executor.h"
 #include "core/future/latch.h"

@@ -84,7 +84,7 @@ static int rearm(fx_poller *poller, int fd, uint32_t events) {
 }
 
 static int grow_table(fx_poller *poller, size_t least) {
-    size_t size = 2 * least > SMALLEST_TABLE ? 2 * least : SMALLEST_TABLE;
+    size_t size = MAX(2 * least, SMALLEST_TABLE);
     fx_watched *table = realloc(poller->table, size * sizeof *table);
     if (!table)
         return -ENOMEM;

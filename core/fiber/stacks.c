@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Valgrind takes a switch between stacks that it does not know for one very large frame. */
@@ -39,18 +40,14 @@ typedef struct fx_slab {
     alignas(LINE) char records[];
 } fx_slab;
 
-static size_t round_up(size_t size, size_t unit) {
-    return (size + unit - 1) / unit * unit;
-}
-
 void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
     stacks->record_size = record_size;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    stacks->guard_size = round_up(GUARD_SIZE, page);
+    stacks->guard_size = roundup(GUARD_SIZE, page);
     /* The extra page makes up for the stagger. */
-    stacks->stride = stacks->guard_size + round_up(size, page) + page;
-    size_t fit = round_up(SLAB_SIZE, stacks->stride) / stacks->stride;
-    stacks->per_slab = fit < MOST_PER_SLAB ? (unsigned)fit : MOST_PER_SLAB;
+    stacks->stride = stacks->guard_size + roundup(size, page) + page;
+    size_t fit = howmany(SLAB_SIZE, stacks->stride);
+    stacks->per_slab = (unsigned)MIN(fit, MOST_PER_SLAB);
 }
 
 static uint64_t all_slots(const fx_stacks *stacks) {

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 enum {
@@ -62,7 +63,7 @@ static int64_t collect(fx_alarm_clock *clock, int64_t now) {
         }
         int64_t first = fx__deadline_next(&shard->queue);
         fx__shard_unlock(shard);
-        next = first < next ? first : next;
+        next = MIN(first, next);
     }
     return next;
 }

@@ -30,8 +30,7 @@ typedef struct {
 
 void fx__shard_await_lock(fx_shard *shard);
 
-/* A shard's lock is rarely contended, so waiters poll, and unlocking needs no locked instruction.
- */
+/* It is rarely contended, so waiters poll, and unlocking needs no locked instruction. */
 static inline void fx__shard_lock(fx_shard *shard) {
     if (fx__unlikely(atomic_exchange(&shard->locked, true)))
         fx__shard_await_lock(shard);

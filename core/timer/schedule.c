@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static void free_timer(fx_future *future) {
     free(future);
@@ -54,7 +55,7 @@ static bool rearm(fx_series *series) {
     int64_t now = fx_now();
     int64_t due = next_due(series, now);
     /* A run that is catching up takes its turn behind the timers that are due already. */
-    int64_t deadline = due > now ? due : now;
+    int64_t deadline = MAX(due, now);
     fx__shard_lock(shard);
     bool again = fx__series_may_go_on(executor) && fx__future_unclaim(&timer->future);
     if (again) {

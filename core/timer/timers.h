@@ -48,6 +48,13 @@ extern const fx_alarm_ops fx__timer_alarm;
 /* Under the shard's lock. The executor is running, or the caller keeps it open. */
 void fx__timer_arm(fx_timer *timer, int64_t deadline);
 
+/* Under the shard's lock. Gives the future an entry, unless it is cancelled: then its canceller is
+ * on the way to this lock, and the count of tasks must stay up to keep the shard alive. */
+bool fx__timer_leave_shard(fx_timer *timer);
+
+/* Under the shard's lock. If true, the caller owes a fx__executor_let_close(). */
+bool fx__shard_stops_keeping_open(fx_shard *shard, fx_executor *executor);
+
 /* The `cancelled` of a timer's future. */
 void fx__timer_cancelled(fx_future *future, bool had_entry);
 
