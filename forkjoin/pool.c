@@ -9,6 +9,7 @@
 #include "forkjoin/vacancy.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Callers beyond these run serially, which bounds both memory and a thief's search. */
 enum {
@@ -75,6 +76,7 @@ void fx__forkjoin_stop(fx_forkjoin *pool) {
 static void *worker_main(void *arg) {
     fx_seat *seat = arg;
     fx__worker_enter(seat->pool->placement, seat->pool->name, seat->index);
+    seat->pool->workers[seat->index].id = gettid();
     fx__waiter()->owner = &seat->pool->submissions->owner;
     fx__forkjoin_work(seat->pool, seat->index);
     return NULL;

@@ -14,7 +14,9 @@ typedef struct {
     fx_seat *seat;
     fx_parker parker;
     pthread_t thread;
-    int cpu; /* see vacancy.h */
+    pid_t id;              /* the kernel's; set before it steals */
+    int cpu;               /* see vacancy.h */
+    _Atomic(bool) is_held; /* by whoever may move it, or change `cpu` */
 } fx_forkjoin_worker;
 
 struct fx_forkjoin {
@@ -29,7 +31,7 @@ struct fx_forkjoin {
     fx_forkjoin *lender;         /* in a team, the pool whose workers it borrows */
     fx_submissions *submissions; /* NULL in a team */
     unsigned threads_started;
-    bool follows_caller;
+    bool moves_workers; /* FX_PIN_AUTO pinned them, so their CPUs are ours to choose */
     _Atomic(bool) stopping;
 
     fx_idle idle;
@@ -74,6 +76,13 @@ static inline fx_forkjoin *fx__thread_owner(fx_forkjoin *pool) {
 
 static inline fx_seat *fx__forkjoin_seat(fx_forkjoin *pool, unsigned index) {
     return atomic_load(&pool->seats[index]);
+}
+
+/* NULL for the seat of a sleeping worker, which has no frames and an empty gate. One word says that
+ * of 64 workers, where their seats would cost a cache miss or two each. */
+static inline fx_seat *fx__seat_in_use(fx_forkjoin *pool, unsigned index) {
+    bool asleep = index < pool->parallelism && fx__idle_is_asleep(&pool->idle, index);
+    return asleep ? NULL : fx__forkjoin_seat(pool, index);
 }
 
 #endif

@@ -19,13 +19,6 @@ enum {
     MOST_GENERATIONS = 1 << 16 /* ends a walk over stale parents, which may form a ring */
 };
 
-/* NULL for the seat of a sleeping worker, which has no frames and an empty gate. One word says that
- * of 64 workers, where their seats would cost a cache miss or two each. */
-static fx_seat *seat_in_use(fx_forkjoin *pool, unsigned index) {
-    bool asleep = index < pool->parallelism && fx__idle_is_asleep(&pool->idle, index);
-    return asleep ? NULL : fx__forkjoin_seat(pool, index);
-}
-
 static bool descends(const fx_frame *frame, const fx_frame *ancestor) {
     if (!ancestor)
         return true;
@@ -113,7 +106,7 @@ static bool sweep(fx_thief *thief) {
         unsigned index = step;
         if (step < placed)
             index = step ? fx__placement_victim(pool->placement, home, step - 1, placed) : home;
-        fx_seat *victim = index == thief->seat->index ? NULL : seat_in_use(pool, index);
+        fx_seat *victim = index == thief->seat->index ? NULL : fx__seat_in_use(pool, index);
         if (victim && try_victim(thief, victim))
             return true;
     }
@@ -164,7 +157,7 @@ fx_prospect fx__prospect(fx_forkjoin *pool, const fx_frame *ancestor) {
     fx_prospect best = FX_NO_PROSPECT;
     unsigned count = atomic_load(&pool->seat_count);
     for (unsigned index = 0; index < count && best != FX_STEALABLE; index++) {
-        fx_seat *seat = seat_in_use(pool, index);
+        fx_seat *seat = fx__seat_in_use(pool, index);
         fx_prospect here = seat ? prospect_at(seat, ancestor) : FX_NO_PROSPECT;
         best = MAX(best, here);
     }
@@ -176,7 +169,7 @@ void fx__rescue(fx_forkjoin *pool) {
     unsigned count = atomic_load(&pool->seat_count);
     bool marked = false;
     for (unsigned index = 0; index < count; index++) {
-        fx_seat *seat = seat_in_use(pool, index);
+        fx_seat *seat = fx__seat_in_use(pool, index);
         marked |= seat && fx__gate_mark(&seat->gate, ticket);
     }
     if (!marked)
@@ -184,7 +177,7 @@ void fx__rescue(fx_forkjoin *pool) {
     fx__heavy_fence();
     atomic_fetch_add(&pool->membarriers, 1);
     for (unsigned index = 0; index < count; index++) {
-        fx_seat *seat = seat_in_use(pool, index);
+        fx_seat *seat = fx__seat_in_use(pool, index);
         if (seat)
             fx__gate_arm(&seat->gate, ticket);
     }

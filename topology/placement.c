@@ -60,6 +60,10 @@ bool fx__placement_is_automatic(const fx_placement *placement) {
     return placement->plan.is_automatic;
 }
 
+bool fx__placement_allows(const fx_placement *placement, unsigned cpu) {
+    return fx__mask_has(&placement->allowed, cpu);
+}
+
 unsigned fx__placement_cpu(const fx_placement *placement, unsigned index) {
     return placement->plan.cpus[index % placement->plan.cpu_count];
 }

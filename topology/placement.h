@@ -18,6 +18,9 @@ void fx__placement_destroy(fx_placement *placement);
 /* Whether FX_PIN_AUTO pinned the workers, so that the user chose none of their CPUs. */
 bool fx__placement_is_automatic(const fx_placement *placement);
 
+/* Whether `cpu` is in the mask that the pool was made with. */
+bool fx__placement_allows(const fx_placement *placement, unsigned cpu);
+
 /* The CPU of worker `index`, in a pool that is pinned. */
 unsigned fx__placement_cpu(const fx_placement *placement, unsigned index);
 

@@ -118,11 +118,15 @@ static bool has_worker_on(fx_forkjoin *pool, int cpu) {
     return false;
 }
 
-static int call_from_a_workers_cpu(void *pool) {
-    int cpu = a_workers_cpu(pool);
+static void stay_on(int cpu) {
     cpu_set_t own = {0};
     CPU_SET((unsigned)cpu, &own);
     CHECK(sched_setaffinity(0, sizeof own, &own) == 0);
+}
+
+static int call_from_a_workers_cpu(void *pool) {
+    int cpu = a_workers_cpu(pool);
+    stay_on(cpu);
     EVENTUALLY(FX_RUN(pool, fib, 5) == 5 && !has_worker_on(pool, cpu));
     return 0;
 }
@@ -167,6 +171,58 @@ TEST(a_worker_is_not_taken_for_a_caller) {
     assert_int_equal(fx_forkjoin_submit(pool, stay_through_a_group, NULL, &future), 0);
     assert_int_equal(finish(future), 0);
     end_forkjoin(pool);
+}
+
+typedef struct {
+    int home; /* the thief's CPU */
+    bool left_home;
+    side_thread neighbour;
+    atomic_bool stolen, over;
+} holdup;
+
+static int hog_home(void *arg) {
+    holdup *round = arg;
+    stay_on(round->home);
+    while (!atomic_load(&round->over))
+        continue;
+    return 0;
+}
+
+static int hold_up_join(void *arg) {
+    holdup *round = arg;
+    round->home = sched_getcpu();
+    side_start(&round->neighbour, hog_home, round);
+    atomic_store(&round->stolen, true);
+    for (int64_t end = fx_now() + FX_MS(10); fx_now() < end;) {
+        sched_yield();
+        round->left_home |= sched_getcpu() != round->home;
+    }
+    return 0;
+}
+
+static int await_theft(void *arg) {
+    holdup *round = arg;
+    EVENTUALLY(atomic_load(&round->stolen));
+    return 0;
+}
+
+/* Whether the thief ran on another CPU. It must be back by the end of the join. */
+static bool thief_moves(fx_forkjoin *pool) {
+    holdup round = {0};
+    CHECK(fx_parallel_join(pool, await_theft, &round, hold_up_join, &round) == 0);
+    CHECK(has_worker_on(pool, round.home));
+    atomic_store(&round.over, true);
+    side_join(&round.neighbour);
+    return round.left_home;
+}
+
+TEST(a_join_lends_its_cpu_to_a_preempted_thief_unless_the_user_placed_it) {
+    fx_forkjoin *automatic = make_pinned(FX_PIN_AUTO), *placed = make_pinned(FX_PIN_COMPACT);
+    EVENTUALLY(thief_moves(automatic));
+    for (int round = 0; round < 10; round++)
+        assert_false(thief_moves(placed));
+    end_forkjoin(automatic);
+    end_forkjoin(placed);
 }
 
 TEST(pools_are_independent) {
@@ -374,6 +430,7 @@ int main(void) {
         cmocka_unit_test(a_pool_stays_inside_its_creators_cpus),
         cmocka_unit_test(a_pinned_worker_makes_room_for_the_caller),
         cmocka_unit_test(a_worker_is_not_taken_for_a_caller),
+        cmocka_unit_test(a_join_lends_its_cpu_to_a_preempted_thief_unless_the_user_placed_it),
         cmocka_unit_test(pools_are_independent),
         cmocka_unit_test(calls_may_alternate_between_pools_and_cannot_destroy_them),
         cmocka_unit_test(many_executor_tasks_may_call_into_one_pool_at_once),
