@@ -65,9 +65,41 @@ static size_t first_part(const walk *job, size_t count, uint32_t threads) {
 
 static void run_walk(fx_frame *cursor, void *data);
 
+static bool has_long_chunks(const walk *job) {
+    return job->chunk_ticks >= 2 * SHORTEST_CHUNK;
+}
+
 /* A thread's last chunks are shorter, so that all threads end together. */
 static size_t longest_chunk(const walk *job, uint32_t threads) {
-    return threads > 0 && job->chunk_ticks >= 2 * SHORTEST_CHUNK ? job->grain / 4 + 1 : job->grain;
+    return threads > 0 && has_long_chunks(job) ? job->grain / 4 + 1 : job->grain;
+}
+
+/* Each thread's first part is on offer at once. So is the end of that part, if a thread that runs
+ * out of work would otherwise wait out a long chunk for an answer. */
+static bool shares_unasked(const walk *job, uint32_t threads) {
+    return threads > 1 || (threads == 1 && has_long_chunks(job));
+}
+
+/* Forks the part of the walk from `begin` to `end`. */
+static fx_frame *fork_part(const walk *job, fx_frame *cursor, size_t begin, size_t end,
+                           uint32_t threads) {
+    walk part = {.range = {job->range.body, job->range.arg, begin, end},
+                 .grain = job->grain,
+                 .most_grain = job->most_grain,
+                 .chunk_ticks = job->chunk_ticks,
+                 .threads = MAX(threads, 1),
+                 .group = job->group};
+    __builtin_memcpy(cursor->data, &part, sizeof part);
+    return fx_frame_fork_(cursor, run_walk);
+}
+
+static void add_stolen_part(walker *self, const fx_frame *frame) {
+    walk *job = self->walk;
+    fx_range_outcome stolen;
+    __builtin_memcpy(&stolen, frame->data, sizeof stolen);
+    job->outcome.ticks += stolen.ticks;
+    job->outcome.cancelled |= stolen.cancelled;
+    self->last_tick = job->chunk_ticks ? fx__ticks() : 0;
 }
 
 /* `threads` is the number whose last work this range is, if all goes evenly. */
@@ -84,23 +116,12 @@ static void walk_range(walker *self, fx_frame *cursor, size_t begin, size_t end,
         }
         size_t middle = begin + first_part(job, end - begin, threads);
         uint32_t later = threads > 1 ? threads / 2 : threads;
-        walk rest = {.range = {job->range.body, job->range.arg, middle, end},
-                     .grain = job->grain,
-                     .most_grain = job->most_grain,
-                     .chunk_ticks = job->chunk_ticks,
-                     .threads = later ? later : 1,
-                     .group = job->group};
-        __builtin_memcpy(cursor->data, &rest, sizeof rest);
-        fx_frame *frame = fx_frame_fork_(cursor, run_walk);
-        if (threads > 1 && self->seat)
+        fx_frame *frame = fork_part(job, cursor, middle, end, later);
+        if (self->seat && shares_unasked(job, threads))
             fx__share_all(self->seat, frame + 1);
         walk_range(self, frame + 1, begin, middle, threads - later);
         if (!fx_frame_join_(frame)) {
-            fx_range_outcome stolen;
-            __builtin_memcpy(&stolen, frame->data, sizeof stolen);
-            job->outcome.ticks += stolen.ticks;
-            job->outcome.cancelled |= stolen.cancelled;
-            self->last_tick = job->chunk_ticks ? fx__ticks() : 0;
+            add_stolen_part(self, frame);
             return;
         }
         begin = middle;
