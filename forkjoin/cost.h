@@ -40,7 +40,7 @@ typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak, streak_end; /* in ticks */
 } fx_costs;
 
-/* Tells apart the uses of `body` on a `count`, which is not 0, of each magnitude. */
+/* Mixes into `body` the magnitude of `count`, which is not 0. */
 static inline uint64_t fx__with_magnitude(uint64_t body, size_t count) {
     return body * 64 + (unsigned)__builtin_clzll(count);
 }

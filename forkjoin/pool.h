@@ -53,8 +53,7 @@ struct fx_forkjoin {
 fx_forkjoin *fx__forkjoin_alloc(unsigned parallelism);
 void fx__forkjoin_free(fx_forkjoin *pool);
 
-/* Works as worker `index` until fx__forkjoin_stop(). */
-void fx__forkjoin_work(fx_forkjoin *pool, unsigned index);
+/* Makes every fx__forkjoin_work() on the pool return. */
 void fx__forkjoin_stop(fx_forkjoin *pool);
 
 /* The pool for calls that name none. Never NULL. */

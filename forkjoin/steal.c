@@ -90,9 +90,9 @@ static bool try_victim(fx_thief *thief, fx_seat *victim) {
         return false;
     if (fx__gate_state(gate) != FX_GATE_OPEN) {
         thief->saw_unanswered |= peek_private(victim, gate) != FX_FRAME_FREE_;
-    } else if (!thief->saw_open) {
+    } else if (!thief->has_asked) {
         /* One ask a sweep, or a single idle thread would disturb all the others. */
-        thief->saw_open = true;
+        thief->has_asked = true;
         fx__gate_ask(&victim->gate, gate);
     }
     return false;
@@ -120,7 +120,7 @@ static bool may_rescue(fx_forkjoin *pool, uint64_t now) {
 }
 
 bool fx__steal(fx_thief *thief) {
-    thief->saw_open = thief->saw_unanswered = false;
+    thief->has_asked = thief->saw_unanswered = false;
     if (sweep(thief)) {
         fx__count(&thief->seat->steals);
         FX_PROBE(steal, thief->seat->pool->name, fx__seat_of(thief->frame)->index);

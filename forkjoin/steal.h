@@ -11,7 +11,7 @@ typedef struct {
 
     uint64_t began, next_ask; /* in ticks */
     bool may_ask;
-    bool saw_open, saw_unanswered; /* in this sweep */
+    bool has_asked, saw_unanswered; /* in this sweep */
 
     fx_frame *frame; /* what it took */
     fx_frame_fn run;

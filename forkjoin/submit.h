@@ -1,4 +1,6 @@
-/* Tasks submitted to a pool's workers, each with a future. */
+/* Tasks submitted to a pool's workers, each with a future. The inbox and the future's states are
+ * the executor's. Its run queue is not: a worker here takes one entry at a time, so two counters do
+ * for the batches, runners and limits that it has. */
 #ifndef FX_FORKJOIN_SUBMIT_H
 #define FX_FORKJOIN_SUBMIT_H
 

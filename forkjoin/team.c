@@ -1,6 +1,7 @@
 /* fx_forkjoin_limit(). A team is a smaller pool with no threads of its own: each of its workers is
  * a task forked in the pool that lends them. */
 #include "core/base/error.h"
+#include "forkjoin/hunt.h"
 #include "forkjoin/place.h"
 
 #include <fastexec/typed_task.h>

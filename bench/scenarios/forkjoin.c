@@ -1,8 +1,6 @@
 /* The fork-join scenarios. */
 #include "bench/scenario.h"
 
-#include <stdio.h>
-
 static uint64_t fibonacci(void) {
     uint64_t current = 0, next = 1;
     for (long n = bench_param("depth"); n > 0; n--) {
@@ -23,8 +21,7 @@ static uint64_t every_item(void) {
 BENCH_SCENARIO(.name = "forkjoin/fib-27",
                .summary = "fib(27), a fork at every call, in every style", .workload = "fib",
                .params = "depth=27", .expect = fibonacci, .rounds = 5, .tier = BENCH_DEMO,
-               .targets = {{.against = "mutex", .ratio = 2},
-                           {.against = BENCH_BEST_PEER, .ratio = 2}})
+               .targets = {{.against = "mutex", .ratio = 2}, BENCH_TWICE_PEERS})
 
 BENCH_SCENARIO(.name = "forkjoin/fib-36", .summary = "fib(36), a fork at every call",
                .workload = "fib", .only = "fastexec,fastexec-1,rayon", .params = "depth=36",
@@ -62,21 +59,17 @@ BENCH_SCENARIO(.name = "forkjoin/tree-sum", .summary = "Sum a binary tree of 16 
                .workload = "tree-sum", .params = "depth=24", .rounds = 5, .targets = SEARCH_TARGETS)
 
 static void add_light_loop(long count, const char *size, bool paused) {
-    char name[64], summary[96], params[64];
-    snprintf(name, sizeof name, "loop/%s-%s", paused ? "paused" : "hot", size);
-    snprintf(summary, sizeof summary, "Add 1 to each of %ld floats, %s", count,
-             paused ? "after a pause of 5 ms" : "again and again");
-    snprintf(params, sizeof params, "n=%ld pause_us=%d", count, paused ? 5000 : 0);
     bench_scenario scenario = {
-        .name = name,
-        .summary = summary,
+        .name = BENCH_TEXT("loop/%s-%s", paused ? "paused" : "hot", size),
+        .summary = BENCH_TEXT("Add 1 to each of %ld floats, %s", count,
+                              paused ? "after a pause of 5 ms" : "again and again"),
         .workload = "light-loop",
-        .params = params,
+        .params = BENCH_TEXT("n=%ld pause_us=%d", count, paused ? 5000 : 0),
         .expect = every_item,
         .tier = count > 10000000 ? BENCH_LARGE : BENCH_USUAL,
         .targets = {{.against = BENCH_BEST_RIVAL, .ratio = BENCH_WITHIN(10), .slack = 30}}};
     if (count == 1000 && !paused) {
-        scenario.targets[1] = (bench_target){.against = BENCH_BEST_PEER, .ratio = 2};
+        scenario.targets[1] = (bench_target)BENCH_TWICE_PEERS;
         scenario.targets[2] = (bench_target){.against = "serial", .ratio = BENCH_WITHIN(30)};
     }
     bench_add_scenario(&scenario);
@@ -100,16 +93,12 @@ BENCH_SCENARIO(.name = "loop/random", .summary = "One item in 64 has nine tenths
                .targets = {{.against = "serial", .ratio = 1.85}})
 
 static void add_solver(const char *size, const char *grid, bool crowded) {
-    char name[64], summary[96], params[96];
-    snprintf(name, sizeof name, "cg/%s%s", size, crowded ? "-neighbour" : "");
-    snprintf(summary, sizeof summary, "An iteration of conjugate gradient, %s unknowns%s", size,
-             crowded ? ", beside a busy process" : "");
-    snprintf(params, sizeof params, "%s neighbours=%d", grid, crowded);
     bench_add_scenario(
-        &(bench_scenario){.name = name,
-                          .summary = summary,
+        &(bench_scenario){.name = BENCH_TEXT("cg/%s%s", size, crowded ? "-neighbour" : ""),
+                          .summary = BENCH_TEXT("An iteration of conjugate gradient, %s unknowns%s",
+                                                size, crowded ? ", beside a busy process" : ""),
                           .workload = "poisson",
-                          .params = params,
+                          .params = BENCH_TEXT("%s neighbours=%d", grid, crowded),
                           .rounds = crowded ? 5 : 9,
                           .targets = {{.against = "libgomp", .ratio = crowded ? 2 : 1}}});
 }

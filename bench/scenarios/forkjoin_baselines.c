@@ -4,12 +4,6 @@
 #include "bench/workloads/poisson.h"
 #include "bench/workloads/trees.h"
 
-#define ENTER(workload, name, run, function)                                                       \
-    static void enter_##function(void) {                                                           \
-        run(function);                                                                             \
-    }                                                                                              \
-    BENCH_CONTENDER(workload, name, enter_##function)
-
 /* The empty asm keeps the compiler from turning a call into a loop. */
 __attribute__((noinline)) static uint64_t fib_by_calls(int n) {
     if (n < 2)
@@ -18,12 +12,12 @@ __attribute__((noinline)) static uint64_t fib_by_calls(int n) {
     __asm__ volatile("" : "+r"(left), "+r"(right));
     return left + right;
 }
-ENTER("fib", "serial-calls", bench_run_search, fib_by_calls)
+BENCH_CONTENDER_VIA("fib", "serial-calls", bench_run_search, fib_by_calls)
 
 static uint64_t fib(int n) {
     return n < 2 ? (uint64_t)n : fib(n - 1) + fib(n - 2);
 }
-ENTER("fib", "serial", bench_run_search, fib)
+BENCH_CONTENDER_VIA("fib", "serial", bench_run_search, fib)
 
 static mutex_forkjoin *mutex_pool;
 
@@ -55,7 +49,7 @@ static void run_with_mutex_pool(uint64_t (*count)(int)) {
     bench_run_search(count);
     mutex_forkjoin_destroy(mutex_pool);
 }
-ENTER("fib", "mutex", run_with_mutex_pool, fib_by_mutex)
+BENCH_CONTENDER_VIA("fib", "mutex", run_with_mutex_pool, fib_by_mutex)
 
 static uint64_t solutions(bench_board board) {
     uint64_t count = !board.open;
@@ -67,7 +61,7 @@ static uint64_t solutions(bench_board board) {
 static uint64_t queens(int size) {
     return solutions(bench_empty_board(size));
 }
-ENTER("queens", "serial", bench_run_search, queens)
+BENCH_CONTENDER_VIA("queens", "serial", bench_run_search, queens)
 
 static uint64_t nodes_under(uint64_t parent, int children) {
     uint64_t count = 0;
@@ -81,12 +75,12 @@ static uint64_t nodes_under(uint64_t parent, int children) {
 static uint64_t search(int children) {
     return nodes_under(0, children);
 }
-ENTER("unbalanced", "serial", bench_run_search, search)
+BENCH_CONTENDER_VIA("unbalanced", "serial", bench_run_search, search)
 
 static uint64_t sum(const bench_node *node) {
     return node->left ? node->value + sum(node->left) + sum(node->right) : node->value;
 }
-ENTER("tree-sum", "serial", bench_run_tree_sum, sum)
+BENCH_CONTENDER_VIA("tree-sum", "serial", bench_run_tree_sum, sum)
 
 static void call_once(size_t count, bench_range_fn body, void *arg) {
     body(0, count, arg);
@@ -102,4 +96,4 @@ static double sweep(const bench_poisson *system, bench_pass_fn pass, double scal
 static void solve(const bench_poisson *system) {
     bench_poisson_iterate(system, sweep);
 }
-ENTER("poisson", "serial", bench_run_poisson, solve)
+BENCH_CONTENDER_VIA("poisson", "serial", bench_run_poisson, solve)

@@ -77,16 +77,8 @@ static void fib_without_macros(fx_run_fn how) {
     start();
     bench_run_search(run_plain_fib);
 }
-
-static void fib_with_joins(void) {
-    fib_without_macros(fib_by_join);
-}
-BENCH_CONTENDER("fib", "fastexec-join", fib_with_joins)
-
-static void fib_with_groups(void) {
-    fib_without_macros(fib_by_group);
-}
-BENCH_CONTENDER("fib", "fastexec-group", fib_with_groups)
+BENCH_CONTENDER_VIA("fib", "fastexec-join", fib_without_macros, fib_by_join)
+BENCH_CONTENDER_VIA("fib", "fastexec-group", fib_without_macros, fib_by_group)
 
 FX_TASK(uint64_t, spin, int, milliseconds) {
     bench_spin(FX_MS(milliseconds));

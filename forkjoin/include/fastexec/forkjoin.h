@@ -95,7 +95,7 @@ FX_API int fx_parallel_join(fx_forkjoin *pool, fx_run_fn left, void *left_arg, f
  * returns. Inside, fx_forkjoin_parallelism() and fx_forkjoin_index() count only those threads.
  *
  * @return What `fn` returned; or -EINVAL, without running it, if it is NULL or `threads` is
- * below 1.
+ *         below 1.
  */
 FX_API int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg);
 

@@ -15,8 +15,8 @@ typedef void (*fx_range_fn)(size_t begin, size_t end, void *arg);
  * and waits for them. An empty or reversed range does nothing.
  *
  * @param grain  0 sizes the sub-ranges by timing them, and keeps a loop that has lately been too
- *               short to share on the caller. Otherwise they are `grain` long, counted from
- * `begin`, except for a shorter last one, and any of them may go to another thread.
+ *               short to share on the caller. Otherwise they are `grain` long, counted
+ *               from `begin`, except for a shorter last one, and any may go to another thread.
  * @retval 0           Every index was covered.
  * @retval -ECANCELED  The loop is inside a group that stopped, so some may not have been.
  * @retval -EINVAL     `body` is NULL.

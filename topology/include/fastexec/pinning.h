@@ -17,7 +17,8 @@
 #define FX_PIN_NONE "none"
 
 /** FX_PIN_COMPACT if the pool has one thread for each allowed CPU and no CPU quota is tighter,
- * otherwise FX_PIN_NONE. Small pools in separate processes thus never pile onto the same cores. */
+ * otherwise FX_PIN_NONE. Small pools in separate processes thus never pile onto the same cores.
+ * A fork-join pool may later move a worker that finds its CPU taken. */
 #define FX_PIN_AUTO "auto"
 
 /** Pin workers to neighbouring cores, so that they share caches. Fast cores are used before slow
