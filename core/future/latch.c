@@ -1,5 +1,7 @@
-/* Model: passes with acquire and release, since the queue's lock orders the last count-down against
- * a waiter. */
+/* A waiter marks the count before it queues, so opening a latch that nobody waits for takes no
+ * lock.
+ *
+ * Model: passes with acquire and release, since one word and the queue's lock decide everything. */
 #include "core/future/latch.h"
 
 #include "core/base/clock.h"
