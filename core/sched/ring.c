@@ -46,6 +46,9 @@ fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size) {
         ring = new_ring(size);
         if (!ring)
             return NULL;
+        /* A leak checker would not see a pointer to the heap that is kept in a mapping. */
+        while (size > FX_RING_SMALL && *list)
+            list = &(*list)->next;
         ring->next = *list;
         *list = ring;
     }
