@@ -56,6 +56,17 @@ TEST(exit_waits_for_no_pool_of_any_kind) {
     expect_success(start_child(start_one_of_each));
 }
 
+static void outgrow_first_ring(void) {
+    all.executors[0] = make(fx_preset_fixed(1, 4096));
+    for (int i = 0; i < 1000; i++)
+        CHECK(fx_executor_execute(all.executors[0], do_nothing, NULL) == 0);
+    CHECK(fx_executor_await_idle(all.executors[0], KIT_PATIENCE) == 0);
+}
+
+TEST(a_leak_checker_finds_nothing_in_a_pool_that_is_alive_at_exit) {
+    expect_success(start_child(outgrow_first_ring));
+}
+
 static bool has_a_name_of_ours(int thread) {
     char path[64], name[32] = "";
     snprintf(path, sizeof path, "/proc/self/task/%d/comm", thread);
@@ -166,6 +177,7 @@ TEST(after_a_stop_a_fixed_rate_catches_up_or_skips_as_chosen) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exit_waits_for_no_pool_of_any_kind),
+        cmocka_unit_test(a_leak_checker_finds_nothing_in_a_pool_that_is_alive_at_exit),
         cmocka_unit_test(no_thread_of_any_kind_takes_sigterm),
         cmocka_unit_test(no_inherited_pool_of_any_kind_hangs_the_child_of_a_fork),
         cmocka_unit_test(after_a_stop_a_fixed_rate_catches_up_or_skips_as_chosen),
