@@ -6,6 +6,7 @@
 #include "core/base/thread.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 static void pool_stats(fx_executor *executor, fx_executor_stats *stats) {
     fx_pool *pool = (fx_pool *)executor;
@@ -56,10 +57,10 @@ static void resolve_auto(fx_executor_config *config) {
     if (config->core_threads == FX_AUTO) {
         int cpus = fx_cpu_count();
         int most = config->max_threads > 0 ? config->max_threads : FX_MAX_THREADS;
-        config->core_threads = cpus < most ? cpus : most;
+        config->core_threads = MIN(cpus, most);
     }
     if (config->max_threads == FX_AUTO)
-        config->max_threads = config->core_threads > 0 ? config->core_threads : 1;
+        config->max_threads = MAX(config->core_threads, 1);
 }
 
 static int init_pool(fx_pool *pool, const fx_executor_config *config) {

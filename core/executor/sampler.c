@@ -1,5 +1,7 @@
 #include "core/executor/sampler.h"
 
+#include <sys/param.h>
+
 enum {
     WORK_PER_SAMPLE = 2000000, /* nanoseconds; a sample costs about a thousand */
     LONGEST_GAP = 65536,       /* tickets */
@@ -9,9 +11,7 @@ enum {
 };
 
 static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high) {
-    if (value > high)
-        value = high;
-    return value < low ? low : value;
+    return MAX(MIN(value, high), low);
 }
 
 static fx_sample *find_free(fx_sampler *sampler, uint64_t start) {

@@ -5,6 +5,8 @@
 #include "core/base/clock.h"
 #include "core/sched/runner.h"
 
+#include <sys/param.h>
+
 enum {
     BATCH_TIME = 80000, /* nanoseconds of work to claim at once */
     WAKE_TIME = 10000,  /* nanoseconds of work that are worth waking a runner for */
@@ -36,11 +38,8 @@ static void resize_batch(fx_runq *queue, fx_runner *runner, int64_t elapsed) {
     uint64_t size = (ran ? ran : 1) * BATCH_TIME / (uint64_t)(elapsed + 1);
     note_job_length(queue, size * WAKE_TIME / BATCH_TIME);
     runner->brisk = size >= BATCH_TIME / BRISK_JOB;
-    if (size > 2 * runner->batch_size)
-        size = 2 * runner->batch_size;
-    if (size > queue->batch_limit)
-        size = queue->batch_limit;
-    runner->batch_size = size ? size : 1;
+    size = MIN(size, MIN(2 * runner->batch_size, queue->batch_limit));
+    runner->batch_size = MAX(size, 1);
 }
 
 /* A runner that keeps up with a producer would take each cache line from it several times. Hanging

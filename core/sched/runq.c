@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A bounded queue of the default size never has to grow beyond this. */
 enum {
@@ -161,7 +162,7 @@ static bool doze(fx_runq *queue, bool (*attempt)(void *), void *arg, int64_t dea
     fx_wait wait = {.ready = fx__runq_drained,
                     .arg = queue,
                     .queue = &queue->drained,
-                    .deadline = soon < deadline ? soon : deadline,
+                    .deadline = MIN(soon, deadline),
                     .interruptible = true};
     while (!fx__runq_drained(queue)) {
         bool drained = fx__give_way(wait.ready, queue, wait.deadline) || fx__wait(&wait) == 0;
