@@ -70,6 +70,8 @@ static inline bool fx__idle_has_sleepers(fx_idle *idle) {
 
 /* True only between fx__idle_sleep()'s start and its return. */
 static inline bool fx__idle_is_asleep(fx_idle *idle, unsigned index) {
+    /* Model: passes with acquire. Its pools fit one word, which a worker has written just before it
+     * sleeps; a join that is about to sleep has not, in a window that few schedules reach. */
     return atomic_load(&idle->asleep[index / FX_IDLE_WORD_BITS]) >> index % FX_IDLE_WORD_BITS & 1;
 }
 
