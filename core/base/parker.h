@@ -21,6 +21,8 @@ typedef struct {
     void (*resume)(fx_parker *);
     /* Optional. fx_wait_fd(), for a parker that must not block its thread. */
     int (*wait_fd)(fx_parker *, int fd, short events, int64_t deadline);
+    /* Optional. Lets any tasks that are queued start on its thread. False if there are none. */
+    bool (*give_way)(fx_parker *);
 } fx_parker_ops;
 
 enum {

@@ -90,7 +90,9 @@ bool fx__wait_briefly(bool (*ready)(void *), void *arg, int64_t deadline) {
 
 bool fx__give_way(bool (*ready)(void *), void *arg, int64_t deadline) {
     fx_waiter *self = fx__waiter();
-    return !self->parker.ops && fx__yield_until(&self->spin, ready, arg, deadline);
+    if (self->parker.ops)
+        return self->parker.ops->give_way(&self->parker) && ready(arg);
+    return fx__yield_until(&self->spin, ready, arg, deadline);
 }
 
 int fx_sleep(int64_t duration) {

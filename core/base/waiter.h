@@ -71,7 +71,8 @@ int fx__wait(const fx_wait *wait);
 /* Spins for a condition that is worth trying before fx__wait(). A fiber never spins. */
 bool fx__wait_briefly(bool (*ready)(void *), void *arg, int64_t deadline);
 
-/* The same, yielding the CPU: for a thread that is ahead of those it waits for. */
+/* The same, yielding the CPU: for a thread that is ahead of those it waits for. A fiber yields
+ * once, and only if tasks are queued, since it may be waiting for one of them. */
 bool fx__give_way(bool (*ready)(void *), void *arg, int64_t deadline);
 
 #endif

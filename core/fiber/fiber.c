@@ -76,7 +76,15 @@ static int wait_fd(fx_parker *parker, int fd, short events, int64_t deadline) {
     return fx__poller_wait(&carrier->poller, parker, fd, events, deadline);
 }
 
-static const fx_parker_ops fiber_ops = {.suspend = suspend, .resume = resume, .wait_fd = wait_fd};
+static bool give_way(fx_parker *parker) {
+    bool sees_job = fx__carrier_sees_job(FX_FIBER_OF(parker, waiter.parker)->carrier);
+    if (sees_job)
+        fx_yield();
+    return sees_job;
+}
+
+static const fx_parker_ops fiber_ops = {
+    .suspend = suspend, .resume = resume, .wait_fd = wait_fd, .give_way = give_way};
 
 void fx_yield(void) {
     fx_waiter *waiter = fx__current;

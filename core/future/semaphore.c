@@ -85,7 +85,8 @@ static int wait_in_line(fx_semaphore *semaphore, int64_t deadline) {
     if (taken)
         return 0;
     /* A permit handed to a sleeping thread lies idle until it wakes. */
-    fx__give_way(fx__is_chosen, &mine, deadline);
+    if (!mine.parker->ops)
+        fx__give_way(fx__is_chosen, &mine, deadline);
     int error = fx__wait(&(fx_wait){
         .ready = fx__is_chosen, .arg = &mine, .deadline = deadline, .interruptible = true});
     return fx__wait_queue_remove(&semaphore->queue, &mine) ? error : 0;
