@@ -108,7 +108,7 @@ static void outwait_watchers(fx_future *future) {
 
 static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
     if (outcome == FX_FAILED_BIT) {
-        if (error != -EINTR)
+        if (error != -EINTR && !(fx__future_word(future) & FX_READ))
             fx__report(future->reporter, &future->task, error);
         fx__owner_release(future->reporter);
     }

@@ -22,8 +22,8 @@ typedef struct {
     void (*free)(fx_future_owner *);
 } fx_owner_ops;
 
-/* A future takes a reference only when it fails, or while it is being cancelled. Otherwise the pool
- * cannot end before the future does, and a submit need not write to a shared line. */
+/* A task's future takes a reference only when it fails, or while it is being cancelled. Otherwise
+ * the pool cannot end before the future does, and a submit need not write to a shared line. */
 struct fx_future_owner {
     const fx_owner_ops *ops;
     char *name;

@@ -47,7 +47,8 @@ bool fx__deque_pop(fx_deque *deque, fx_job *job);
 
 /* The index of the oldest job. */
 static inline int64_t fx__deque_oldest(fx_deque *deque) {
-    /* Model: an old value only makes the deque look fuller, which costs a needless look. A push
+    /* During a recall `next` may count a job that the owner is about to try for again.
+     * Model: an old value only makes the deque look fuller, which costs a needless look. A push
      * needs acquire, so that a thief has read a slot before it is reused, but the checker never
      * lets a load see a store that runs later. */
     int64_t top = atomic_load(&deque->top);

@@ -189,9 +189,11 @@ int fx__inbox_push(fx_inbox *inbox, fx_job job, uint64_t ignore) {
         fx_ring *ring = atomic_load(&inbox->ring);
         uint64_t room = room_limit(inbox, ring, ticket);
         if (ticket >= room) {
-            if (!grow(inbox))
+            if (grow(inbox))
+                continue;
+            room = fx__inbox_head(inbox) + ring->size; /* a first ring may yet go round again */
+            if (ticket >= room)
                 return -ENOMEM;
-            continue;
         }
         uint64_t checkpoint = ticket + atomic_load(&inbox->stride);
         atomic_store(&ring->limit, MIN(MIN(allowed, room), checkpoint));

@@ -103,8 +103,7 @@ static bool spin(search *s, int64_t deadline) {
 static void announce_rest(fx_runq *queue, fx_runner *runner) {
     /* Stored again as seq_cst, so that a waiter sees the count or we see the waiter. */
     atomic_store(&runner->settled, fx__counted(&runner->settled));
-    if (fx__has_waiters(&queue->quiet) && fx__runq_is_quiet(queue))
-        fx__wake_soon(&queue->quiet, true);
+    fx__runq_announce_quiet(queue);
 }
 
 static void sleep_once(fx_runq *queue, fx_runner *runner, int64_t deadline) {

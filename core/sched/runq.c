@@ -132,6 +132,9 @@ void fx__runq_wake_for_backlog(fx_runq *queue) {
  * searcher or waker holds up no more than FX_BATCH_LIMIT jobs. */
 int fx__runq_push(fx_runq *queue, fx_job job, uint64_t ignore) {
     int result = fx__inbox_push(&queue->inbox, job, ignore);
+    /* A rebuild hides the quiet while it lasts, and no job of ours will follow this one. */
+    if (result != 0)
+        fx__runq_announce_quiet(queue);
     if ((result != 0 && result != FX_PUSH_FULL) || atomic_load(&queue->idle.counts) == 0)
         return result;
     uint64_t too_deep = result == 0 ? FX_BATCH_LIMIT - FX_INBOX_STRIDE : 1;
@@ -214,4 +217,9 @@ bool fx__runq_is_quiet(void *user) {
     uint64_t began = (tail & FX_TICKET_MASK) + atomic_load(&queue->bypassed);
     /* A rebuild voids its unused ticket just before it takes it. */
     return ended == began && !(tail & FX_INBOX_PAUSED);
+}
+
+void fx__runq_announce_quiet(fx_runq *queue) {
+    if (fx__has_waiters(&queue->quiet) && fx__runq_is_quiet(queue))
+        fx__wake_soon(&queue->quiet, true);
 }

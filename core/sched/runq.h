@@ -29,14 +29,15 @@ typedef struct fx_runner {
     fx_deque deque;
     _Atomic(uint64_t) ticket; /* where the batch in the deque began */
     atomic_bool claiming;     /* a batch may be between the inbox and the deque */
+    fx_parker *parker;
 
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) released;
     _Atomic(uint64_t) settled;
     fx_counter steals, steal_attempts, parks;
 
     /* Private. */
-    alignas(FX_CACHE_LINE) fx_parker *parker;
-    struct fx_runner *victim; /* a stalled peer whose batch we are working off */
+    alignas(
+        FX_CACHE_LINE) struct fx_runner *victim; /* a stalled peer whose batch we are working off */
     uint64_t victim_ticket;
     unsigned index, rotation;
     bool stocked; /* counted in the queue's `stocked` */
@@ -210,5 +211,8 @@ int64_t fx__runq_places(fx_runq *queue);
 
 /* Whether at some instant of the call every job was settled. Takes an fx_runq. */
 bool fx__runq_is_quiet(void *queue);
+
+/* Wakes those who wait for that, if it is so. */
+void fx__runq_announce_quiet(fx_runq *queue);
 
 #endif

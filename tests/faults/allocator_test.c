@@ -73,6 +73,16 @@ TEST(nor_does_a_task_that_is_freed_by_another_thread_than_made_it) {
     assert_no_allocation(blocking_pool(), execute_with_cleanup);
 }
 
+TEST(a_pool_that_can_map_no_larger_ring_goes_on_with_its_first) {
+    fx_executor *executor = blocking_pool();
+    inject_fault(MAPPING, 1, FROM_THEN_ON);
+    for (int i = 0; i < 1000; i++)
+        assert_int_equal(finish(submit_run(executor, do_nothing, NULL)), 0);
+    assert_true(faults_injected() > 0);
+    inject_nothing();
+    assert_int_equal(fx_executor_destroy(executor), 0);
+}
+
 TEST(the_cache_of_futures_shrinks_to_its_cap_after_a_burst) {
     enum {
         BURST = 50000,
@@ -126,6 +136,7 @@ int main(void) {
         cmocka_unit_test(warm_execute_calls_no_allocator),
         cmocka_unit_test(warm_submit_calls_no_allocator),
         cmocka_unit_test(nor_does_a_task_that_is_freed_by_another_thread_than_made_it),
+        cmocka_unit_test(a_pool_that_can_map_no_larger_ring_goes_on_with_its_first),
         cmocka_unit_test(the_cache_of_futures_shrinks_to_its_cap_after_a_burst),
         cmocka_unit_test(warm_forks_loops_and_groups_call_no_allocator_even_when_stolen),
     };

@@ -3,6 +3,7 @@
 
 enum {
     FOLLOWERS = 3,
+    STEP_FAILED = 7,
     DEEP = 17 /* steps: enough for listeners to be put off */
 };
 
@@ -54,12 +55,12 @@ static void follow(void *source) {
 
 static int fail(void *unused, void *input, void **result) {
     *result = input; /* shares its place with the reporter */
-    return -ECANCELED;
+    return STEP_FAILED;
 }
 
-/* From a step that was cancelled while it was passing a failure on. */
+/* From a step that was cancelled while it was passing a failure on; never a cancellation. */
 static void hear_failure(const fx_failure *failure, void *unused) {
-    REQUIRE(failure->error == -ECANCELED);
+    REQUIRE(failure->error == STEP_FAILED);
 }
 
 static void race_followers(int steps) {

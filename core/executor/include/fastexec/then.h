@@ -7,8 +7,8 @@
  * A step that does not apply to the source's outcome is skipped, and its future ends as the source
  * did, except that a cancellation becomes a failure with -ECANCELED. Cancelling a step's future
  * leaves the source alone. A failure that nobody reads goes to the `on_failure` of the step's
- * executor, or else of the source's; or to fx_print_failure() if the source has no executor, or
- * that has been destroyed.
+ * executor, or else of the source's; or to fx_print_failure() if the source has no executor. If the
+ * step fails after the source's executor has been destroyed, it may go to either.
  *
  * Each call borrows `source`, which may be released straight after. `next` receives a handle to
  * give to fx_future_release(), and may be NULL. Each returns 0, -EINVAL for a NULL source or

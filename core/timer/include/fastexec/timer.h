@@ -88,7 +88,7 @@ FX_API int64_t fx_future_remaining_delay(fx_future *future);
  * @retval -EAGAIN  The system would not start the timer thread.
  * @retval -ENOMEM  Out of memory.
  * @retval -EINVAL  future is NULL.
- * @retval -ECHILD  Its executor was inherited through `fork()`.
+ * @retval -ECHILD  The executor that would run its task was inherited through `fork()`.
  */
 FX_API int fx_future_cancel_after(fx_future *future, int64_t delay);
 
