@@ -85,6 +85,9 @@ double bench_status_bytes(int pid, const char *key);
 /* Prints the message and ends the process with status 1. */
 __attribute__((noreturn, format(printf, 1, 2))) void bench_fail(const char *format, ...);
 
+/* For a function whose inner loop is timed, so that the loop lies the same way in every driver. */
+#define BENCH_KERNEL __attribute__((aligned(64)))
+
 #define BENCH_REQUIRE(condition)                                                                   \
     ((condition) ? (void)0 : bench_fail("%s:%d: not true: %s", __FILE__, __LINE__, #condition))
 

@@ -10,9 +10,8 @@ enum {
     MEAN_STEPS = 2000, /* of bench_compute(), for a skewed item */
 };
 
-/* Four at a time, because gcc's -O2 leaves a loop of unknown length scalar. Aligned, so that the
- * inner loop lies the same way in every driver. */
-__attribute__((aligned(64))) static void add_one(size_t begin, size_t end, void *arg) {
+/* Four at a time, because gcc's -O2 leaves a loop of unknown length scalar. */
+BENCH_KERNEL static void add_one(size_t begin, size_t end, void *arg) {
     float *next = (float *)arg + begin, *last = (float *)arg + end;
     for (; last - next >= 4; next += 4)
         for (int lane = 0; lane < 4; lane++)

@@ -3,10 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Aligned, so that the loops lie the same way in every driver. */
-#define PASS __attribute__((aligned(64))) double
-
-PASS bench_poisson_multiply(const bench_poisson *system, size_t begin, size_t end, double scale) {
+BENCH_KERNEL double bench_poisson_multiply(const bench_poisson *system, size_t begin, size_t end,
+                                           double scale) {
     (void)scale;
     double dot = 0;
     for (size_t row = begin; row < end; row++) {
@@ -19,7 +17,8 @@ PASS bench_poisson_multiply(const bench_poisson *system, size_t begin, size_t en
     return dot;
 }
 
-PASS bench_poisson_advance(const bench_poisson *system, size_t begin, size_t end, double scale) {
+BENCH_KERNEL double bench_poisson_advance(const bench_poisson *system, size_t begin, size_t end,
+                                          double scale) {
     double dot = 0;
     for (size_t i = begin; i < end; i++) {
         system->x[i] += scale * system->p[i];
@@ -29,7 +28,8 @@ PASS bench_poisson_advance(const bench_poisson *system, size_t begin, size_t end
     return dot;
 }
 
-PASS bench_poisson_turn(const bench_poisson *system, size_t begin, size_t end, double scale) {
+BENCH_KERNEL double bench_poisson_turn(const bench_poisson *system, size_t begin, size_t end,
+                                       double scale) {
     for (size_t i = begin; i < end; i++)
         system->p[i] = system->r[i] + scale * system->p[i];
     return 0;

@@ -24,15 +24,16 @@ static inline double add_in_lanes(const double *x, const double *y, size_t count
     return sum;
 }
 
-double bench_dot(const bench_vectors *vectors, size_t begin, size_t end) {
+BENCH_KERNEL double bench_dot(const bench_vectors *vectors, size_t begin, size_t end) {
     return add_in_lanes(vectors->x + begin, vectors->y + begin, end - begin, true);
 }
 
-double bench_sum(const bench_vectors *vectors, size_t begin, size_t end) {
+BENCH_KERNEL double bench_sum(const bench_vectors *vectors, size_t begin, size_t end) {
     return add_in_lanes(vectors->x + begin, NULL, end - begin, false);
 }
 
-double bench_running_sum(const bench_vectors *vectors, size_t begin, size_t end, double before) {
+BENCH_KERNEL double bench_running_sum(const bench_vectors *vectors, size_t begin, size_t end,
+                                      double before) {
     for (size_t i = begin; i < end; i++)
         vectors->y[i] = before += vectors->x[i];
     return before;
