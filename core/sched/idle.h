@@ -45,6 +45,7 @@ void fx__idle_destroy(fx_idle *idle);
 
 /* Says that the workers below `count` have parkers. Comes before any of them sleeps. */
 static inline void fx__idle_seat(fx_idle *idle, unsigned count) {
+    /* Model: a waker looks for a seat only after it has seen its worker counted as asleep. */
     atomic_store(&idle->seats, count);
 }
 
