@@ -6,7 +6,8 @@
 #include <sched.h>
 
 enum {
-    PAUSES = 48,        /* between looks at the clock: a microsecond or two */
+    PAUSES = 48, /* between looks at the clock: a microsecond or two */
+    PATIENCE = 3,
     SWITCH_TIME = 900,  /* a yield that takes longer than this has run another thread */
     LONG_TURN = 500000, /* and longer than this, one that is not working with us */
     FREE_MISSES = 2,    /* then each miss doubles the number of spins forgone */
@@ -44,7 +45,8 @@ static bool poll_briefly(bool (*ready)(void *), void *arg) {
 }
 
 bool fx__spin_until(fx_spin *spin, bool (*ready)(void *), void *arg, int64_t deadline) {
-    int64_t limit = allowance(&spin->pausing);
+    bool patient = spin->patient && spin->pausing.misses < MOST_MISSES;
+    int64_t limit = allowance(&spin->pausing) * (patient ? PATIENCE : 1);
     if (limit == 0)
         return false;
     for (int64_t end = 0; !poll_briefly(ready, arg);) {

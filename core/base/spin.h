@@ -16,9 +16,10 @@ typedef struct {
 typedef struct {
     fx_backoff pausing, yielding;
     bool crowded; /* the last yield ran another thread, so pausing would only delay it */
+    bool patient; /* set by its user: pause for three times the limit, unless it never pays */
 } fx_spin;
 
-/* The longest spin, in nanoseconds. Tests set it to 0 to exercise parking. */
+/* The usual limit of a spin, in nanoseconds. Tests set it to 0 to exercise parking. */
 extern _Atomic(int64_t) fx__spin_limit;
 
 /* Polls ready(arg) for a short while, not past the deadline. Returns whether it became true. */

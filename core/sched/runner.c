@@ -13,6 +13,12 @@ enum {
     FLOOD_PEAK = 256,
 };
 
+/* A producer that itself sleeps between jobs comes back after a timer's slack and a wake, which is
+ * longer than the usual spin. This many runners wait for it. */
+enum {
+    PATIENT_SEARCHERS = 2
+};
+
 /* A producer that does not write its slot in this long has stalled. */
 enum {
     PRODUCER_PAUSES = 1024
@@ -89,8 +95,10 @@ static bool spin(search *s, int64_t deadline) {
     fx_runner *runner = s->runner;
     bool flooded = is_flooded(s->queue, runner);
     /* A few spinners keep wakes off the producers' path; more would only burn CPU. */
-    if (fx__idle_searchers(&s->queue->idle) > 2 + (int)atomic_load(&s->queue->count) / 8)
+    int searchers = fx__idle_searchers(&s->queue->idle);
+    if (searchers > PATIENT_SEARCHERS + (int)atomic_load(&s->queue->count) / 8)
         return true;
+    runner->spin.patient = searchers <= PATIENT_SEARCHERS;
     if (!flooded)
         fx__spin_until(&runner->spin, look, s, deadline);
     else if (!fx__yield_until(&runner->spin, look_in_flood, s, deadline))
