@@ -33,6 +33,7 @@ static void run_stolen_side(fx_frame *cursor, void *data) {
 }
 
 FX_HOT int join_at(fx_frame **cursor, sides both) {
+    FX_NO_UNWIND();
     fx_frame *frame = *cursor;
     fx__forked_call_set(&((right_side *)frame->data)->call, both.right, both.right_arg);
     frame = fx_frame_fork_(frame, run_stolen_side);
@@ -40,9 +41,10 @@ FX_HOT int join_at(fx_frame **cursor, sides both) {
     int left_error = both.left(both.left_arg);
     bool ours = fx_frame_join_(frame);
     *cursor = frame;
-    if (fx__likely(ours && !left_error))
-        return both.right(both.right_arg);
-    int right_error = ours ? both.right(both.right_arg) : ((right_side *)frame->data)->error;
+    int right_error =
+        fx__likely(ours) ? both.right(both.right_arg) : ((right_side *)frame->data)->error;
+    /* A tail call would take this frame, which stops exceptions, off the stack. */
+    __asm__ volatile("");
     return left_error ? left_error : right_error;
 }
 

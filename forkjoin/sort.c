@@ -2,6 +2,7 @@
 #include "forkjoin/sort.h"
 
 #include "core/base/error.h"
+#include "core/base/unwind.h"
 
 FX_SORT_KERNELS_(for_4, 4, fx_order_->compare);
 FX_SORT_KERNELS_(for_8, 8, fx_order_->compare);
@@ -24,6 +25,7 @@ static int sort_long(fx_sort *sort) {
 
 int fx_sort_with(fx_forkjoin *pool, void *base, size_t count, const fx_sort_order *order,
                  const fx_sort_kernels *kernels, bool stable) {
+    FX_NO_UNWIND();
     ptrdiff_t bytes;
     if (!order->compare || (!base && count))
         return fx__fail(-EINVAL, "%s is NULL", order->compare ? "base" : "compare");

@@ -1,6 +1,6 @@
 /* Raises an exception as C++ does. The search for a handler either stops at the library, which
  * makes C++ terminate, or passes through it to the test's own frame. */
-#include "tests/support/executor_kit.h"
+#include "tests/support/forkjoin_kit.h"
 
 #include <unwind.h>
 
@@ -50,10 +50,7 @@ TEST(outside_the_library_nothing_stops_an_exception) {
 
 TEST(no_exception_passes_through_a_fork_join_call) {
     WATCH_THIS_FRAME();
-    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
-    config.parallelism = 1;
-    fx_forkjoin *pool;
-    assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
+    fx_forkjoin *pool = make_forkjoin(1);
     assert_int_equal(fx_parallel_for(pool, 0, 10, 0, raise_in_loop, NULL), 0);
     assert_int_equal(fx_parallel_for(pool, 0, 10, 5, raise_in_loop, NULL), 0);
     assert_int_equal(fx_parallel_join(pool, raise_exception, NULL, raise_exception, NULL), 0);
@@ -61,7 +58,7 @@ TEST(no_exception_passes_through_a_fork_join_call) {
     fx_group_init(&group, pool);
     assert_int_equal(fx_group_fork(&group, raise_exception, NULL), 0);
     assert_int_equal(fx_group_join(&group), 0);
-    fx_forkjoin_destroy(pool);
+    end_forkjoin(pool);
     expect_stopped(6);
 }
 
@@ -79,6 +76,37 @@ TEST(nor_through_the_combining_of_a_reduction) {
                                         raise_in_combine, NULL),
                      0);
     expect_stopped(2);
+}
+
+/* The outer join would stop the search too, but only after passing this frame. */
+static int raise_in_inner_join(void *unused) {
+    WATCH_THIS_FRAME();
+    CHECK(fx_parallel_join(NULL, raise_exception, NULL, raise_exception, NULL) == 0);
+    return 0;
+}
+
+TEST(nor_through_a_join_inside_another) {
+    fx_forkjoin *pool = make_forkjoin(1);
+    assert_int_equal(fx_parallel_join(pool, raise_in_inner_join, NULL, do_nothing, NULL), 0);
+    end_forkjoin(pool);
+    expect_stopped(2);
+}
+
+static int raise_in_first_comparison(const void *a, const void *b, void *unused) {
+    return raised ? 0 : raise_exception(NULL);
+}
+
+TEST(nor_through_a_sort) {
+    WATCH_THIS_FRAME();
+    static char items[1000 * 200];
+    const size_t counts[] = {2, 5, 50, 1000};
+    for (size_t size = 4; size <= 200; size += 196)
+        for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+            fx_parallel_sort(NULL, items, counts[i], size, raise_in_first_comparison, NULL);
+            expect_stopped(1);
+            fx_parallel_stable_sort(NULL, items, counts[i], size, raise_in_first_comparison, NULL);
+            expect_stopped(1);
+        }
 }
 
 TEST(no_exception_passes_through_what_an_executor_runs_on_its_caller) {
@@ -104,6 +132,8 @@ int main(void) {
         cmocka_unit_test(outside_the_library_nothing_stops_an_exception),
         cmocka_unit_test(no_exception_passes_through_a_fork_join_call),
         cmocka_unit_test(nor_through_the_combining_of_a_reduction),
+        cmocka_unit_test(nor_through_a_join_inside_another),
+        cmocka_unit_test(nor_through_a_sort),
         cmocka_unit_test(no_exception_passes_through_what_an_executor_runs_on_its_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
