@@ -1,6 +1,7 @@
 #include "core/executor/room.h"
 
 #include "core/base/clock.h"
+#include "core/executor/pool.h"
 
 #include <errno.h>
 
@@ -23,11 +24,24 @@ static void set_stalled(attempt *a, bool stalled) {
     a->stalled = stalled;
 }
 
+/* A pool's worker in its exit hook makes no room, but a thread that is given its seat waits for it.
+ * None can start while the pool is at its max, and whatever ends that wakes us to ask again. */
+static bool has_left(fx_executor *executor) {
+    if (!executor->ops->lends_tasks)
+        return false;
+    fx_pool *pool = (fx_pool *)executor;
+    fx__lock(&executor->lock);
+    bool left = !((fx_seat *)fx__waiter()->runner)->occupied &&
+                atomic_load(&pool->size) >= atomic_load(&pool->max);
+    fx__unlock(&executor->lock);
+    return left;
+}
+
 /* The lock keeps a maker from being counted once its task is in. */
 static bool try_again_as_maker(void *arg) {
     attempt *a = arg;
     fx__lock(a->room->stall_lock);
-    set_stalled(a, !try_again(a));
+    set_stalled(a, !try_again(a) && !has_left(a->executor));
     if (a->stalled && *a->room->stalled >= a->room->count_makers(a->executor)) {
         /* The last other maker may have made room, or retired, since we tried. */
         if (!try_again(a))
@@ -35,7 +49,7 @@ static bool try_again_as_maker(void *arg) {
         set_stalled(a, false);
     }
     fx__unlock(a->room->stall_lock);
-    return !a->stalled;
+    return a->result != FX_PUSH_FULL;
 }
 
 /* The timer thread and a carrier's hooks work for the executor too, but make no room. */

@@ -287,6 +287,59 @@ TEST(the_timer_thread_is_not_counted_as_a_blocked_worker) {
     fx_executor_destroy(executor);
 }
 
+/* What the first worker to leave does in its exit hook. */
+typedef struct {
+    fx_executor *executor;
+    int tasks;
+    atomic_int leavers, error;
+    atomic_bool over;
+} farewell;
+
+static void submit_on_leaving(int worker, void *context) {
+    farewell *f = context;
+    if (f->leavers++ > 0)
+        return;
+    for (int i = 0; !f->error && i < f->tasks; i++)
+        f->error = fx_executor_execute(f->executor, do_nothing, NULL);
+    f->over = true;
+}
+
+static void make_with_farewell(farewell *f, int workers) {
+    fx_executor_config config = sized(workers, workers, 1);
+    config.rejection = FX_REJECT_BLOCK;
+    config.on_thread_exit = submit_on_leaving;
+    config.context = f;
+    f->executor = make(config);
+}
+
+TEST(a_retired_worker_is_not_counted_as_a_blocked_worker) {
+    farewell f = {.tasks = 1};
+    make_with_farewell(&f, 2);
+    gate g;
+    occupy(f.executor, &g, 2);
+    assert_int_equal(fx_executor_execute(f.executor, do_nothing, NULL), 0);
+    assert_int_equal(fx_executor_set_core_threads(f.executor, 1), 0);
+    assert_int_equal(fx_executor_set_max_threads(f.executor, 1), 0);
+    gate_open(&g, 1);
+    EVENTUALLY(fx__has_waiters(&f.executor->queue.room) || f.over);
+    gate_open(&g, 1);
+    EVENTUALLY(f.over);
+    fx_executor_destroy(f.executor);
+    assert_int_equal(f.error, 0);
+}
+
+/* The first task starts a worker in the same seat, which cannot begin until the hook returns. */
+TEST(a_retired_worker_that_holds_up_its_successor_is_refused) {
+    farewell f = {.tasks = 10};
+    make_with_farewell(&f, 1);
+    assert_int_equal(fx_executor_execute(f.executor, do_nothing, NULL), 0);
+    assert_int_equal(fx_executor_set_keep_alive(f.executor, 1), 0);
+    assert_int_equal(fx_executor_set_core_timeout(f.executor, true), 0);
+    EVENTUALLY(f.over);
+    fx_executor_destroy(f.executor);
+    assert_int_equal(f.error, -EDEADLK);
+}
+
 TEST(cancelled_tasks_cause_no_rejection_and_hold_no_memory) {
     for (int64_t capacity = 1; capacity <= 1000; capacity *= 1000) {
         fx_executor *executor = make(sized(1, 1, capacity + 1));
@@ -326,6 +379,8 @@ int main(void) {
         cmocka_unit_test(a_timed_submit_waits_no_less_than_asked_whatever_the_policy),
         cmocka_unit_test(the_last_worker_to_block_on_its_own_queue_is_refused),
         cmocka_unit_test(the_timer_thread_is_not_counted_as_a_blocked_worker),
+        cmocka_unit_test(a_retired_worker_is_not_counted_as_a_blocked_worker),
+        cmocka_unit_test(a_retired_worker_that_holds_up_its_successor_is_refused),
         cmocka_unit_test(cancelled_tasks_cause_no_rejection_and_hold_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
