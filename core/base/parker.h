@@ -19,9 +19,12 @@ typedef struct {
     void (*suspend)(fx_parker *, int64_t deadline);
     /* Called once by the waker that found the state FX_PARKED. */
     void (*resume)(fx_parker *);
-    /* Optional. fx_wait_fd(), for a parker that must not block its thread. */
+
+    /* Only a waiter's own parker, which is then a fiber's, needs the rest. */
+
+    /* fx_wait_fd(), without blocking the thread. */
     int (*wait_fd)(fx_parker *, int fd, short events, int64_t deadline);
-    /* Optional. Lets any tasks that are queued start on its thread. False if there are none. */
+    /* Lets any tasks that are queued start on its thread. False if there are none. */
     bool (*give_way)(fx_parker *);
 } fx_parker_ops;
 
