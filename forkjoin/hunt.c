@@ -142,6 +142,7 @@ void fx__forkjoin_work(fx_forkjoin *pool, unsigned index) {
     fx__place_enter_at(&place, pool);
     place.seat = seat;
     place.index = index;
+    fx__spin_forgo_next(&fx__waiter()->spin);
     fx__idle_search(&pool->idle);
     while (!atomic_load(&pool->stopping)) {
         worker_search hunt = {.thief.seat = seat};

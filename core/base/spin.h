@@ -22,6 +22,11 @@ typedef struct {
 /* The usual limit of a spin, in nanoseconds. Tests set it to 0 to exercise parking. */
 extern _Atomic(int64_t) fx__spin_limit;
 
+/* For a spin that is known not to pay, such as a new thread's while others are being started. */
+static inline void fx__spin_forgo_next(fx_spin *spin) {
+    spin->pausing.skip = 1;
+}
+
 /* Polls ready(arg) for a short while, not past the deadline. Returns whether it became true. */
 bool fx__spin_until(fx_spin *spin, bool (*ready)(void *), void *arg, int64_t deadline);
 

@@ -185,9 +185,8 @@ static void *worker_main(void *arg) {
         pthread_join(told.predecessor, NULL);
     fx_worker *worker = &told.seat->worker;
     fx_pool *pool = pool_of(told.seat);
-    /* With no work in sight, a spin would only slow the thread that is starting the others. */
     if (told.first.code == FX_JOB_NONE)
-        worker->runner.spin.pausing.skip = 1;
+        fx__spin_forgo_next(&worker->runner.spin);
     fx__worker_begin(worker);
     fx__worker_run(worker, told.first,
                    fx__is_hand_off(pool) ? FX_RELEASE_AT_END : FX_RELEASE_NEVER);

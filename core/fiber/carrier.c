@@ -25,6 +25,7 @@ fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size) {
     carrier->poller.parker.ops = &ops;
     fx__stacks_init(&carrier->stacks, stack_size, sizeof(fx_fiber));
     carrier->ready_end = &carrier->ready;
+    fx__spin_forgo_next(&carrier->worker.runner.spin);
     /* The run queue parks us in the poller. A hook that waits must not consume those wakes. */
     carrier->worker.runner.parker = &carrier->poller.parker;
     return carrier;
@@ -113,7 +114,7 @@ static bool spin_for_fibers(fx_carrier *carrier, int64_t deadline) {
     if (!expects_wake && !carrier->poller.watching)
         return false;
     fx_runner *runner = &carrier->worker.runner;
-    runner->spin.pausing.skip = 1;
+    fx__spin_forgo_next(&runner->spin);
     /* Only the run queue's search steals from a peer that has stalled. */
     if (atomic_load(&fx__carrier_queue(carrier)->stocked) > runner->stocked &&
         fx__runq_has_batches(fx__carrier_queue(carrier)))
