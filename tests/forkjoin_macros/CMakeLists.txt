@@ -1,4 +1,4 @@
-# The task macros under each compiler and language: what must work, and what must not compile.
+# The task and sort macros under each compiler and language: what must work, and what must not compile.
 if(CMAKE_CROSSCOMPILING OR CMAKE_C_FLAGS MATCHES "-fsanitize|--coverage")
   return()
 endif()

@@ -98,7 +98,7 @@ FX_INLINE_ char *fx_sort_bytes_(void *base) {
         char fx_spare_[FX_SORT_PROBED_ * (sizeof(type) < 16 ? 16 : sizeof(type))]                  \
             __attribute__((aligned(__alignof__(type))));                                           \
         fx_sort_tiny_(fx_order_, fx_kernels_##name##_by_merging_, fx_sort_bytes_(fx_base_),        \
-                      fx_spare_, fx_count_, FX_SORT_SUITS_REGISTERS_(*fx_base_));                  \
+                      fx_sort_bytes_(fx_spare_), fx_count_, FX_SORT_SUITS_REGISTERS_(*fx_base_));  \
     }                                                                                              \
     static __attribute__((noinline, unused)) void fx_short_##name##_(                              \
         type *fx_base_, size_t fx_count_, void *fx_arg_, bool fx_stable_) {                        \
