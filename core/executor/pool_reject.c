@@ -25,8 +25,19 @@ static int64_t count_workers(fx_executor *executor) {
     return size;
 }
 
+/* A worker in its exit hook makes no room, but a thread that is given its seat waits for it. None
+ * can start while the pool is at its max, and whatever ends that wakes us to ask again. */
+static bool has_left(fx_executor *executor) {
+    fx_pool *pool = (fx_pool *)executor;
+    fx__lock(&executor->lock);
+    bool left = !((fx_seat *)fx__waiter()->runner)->occupied &&
+                atomic_load(&pool->size) >= atomic_load(&pool->max);
+    fx__unlock(&executor->lock);
+    return left;
+}
+
 static int block(fx_pool *pool, fx_job job, int64_t timeout) {
-    fx_room room = {try_admit, count_workers, &pool->stall_lock, &pool->stalled};
+    fx_room room = {try_admit, count_workers, &pool->stall_lock, &pool->stalled, has_left};
     return fx__room_await(&pool->executor, &room, job, timeout);
 }
 

@@ -1,7 +1,6 @@
 #include "core/executor/room.h"
 
 #include "core/base/clock.h"
-#include "core/executor/pool.h"
 
 #include <errno.h>
 
@@ -24,24 +23,15 @@ static void set_stalled(attempt *a, bool stalled) {
     a->stalled = stalled;
 }
 
-/* A pool's worker in its exit hook makes no room, but a thread that is given its seat waits for it.
- * None can start while the pool is at its max, and whatever ends that wakes us to ask again. */
-static bool has_left(fx_executor *executor) {
-    if (!executor->ops->lends_tasks)
-        return false;
-    fx_pool *pool = (fx_pool *)executor;
-    fx__lock(&executor->lock);
-    bool left = !((fx_seat *)fx__waiter()->runner)->occupied &&
-                atomic_load(&pool->size) >= atomic_load(&pool->max);
-    fx__unlock(&executor->lock);
-    return left;
+static bool has_left(const attempt *a) {
+    return a->room->has_left && a->room->has_left(a->executor);
 }
 
 /* The lock keeps a maker from being counted once its task is in. */
 static bool try_again_as_maker(void *arg) {
     attempt *a = arg;
     fx__lock(a->room->stall_lock);
-    set_stalled(a, !try_again(a) && !has_left(a->executor));
+    set_stalled(a, !try_again(a) && !has_left(a));
     if (a->stalled && *a->room->stalled >= a->room->count_makers(a->executor)) {
         /* The last other maker may have made room, or retired, since we tried. */
         if (!try_again(a))

@@ -13,6 +13,8 @@ typedef struct {
     int64_t (*count_makers)(fx_executor *);
     fx_lock *stall_lock;
     int *stalled; /* under that lock */
+    /* Optional. Whether the caller, which was a maker, is no longer among those counted. */
+    bool (*has_left)(fx_executor *);
 } fx_room;
 
 /* Admits the job once there is room. Returns as try_admit() or fx__wait() does, or -EDEADLK to the

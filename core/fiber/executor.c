@@ -41,7 +41,7 @@ static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     if (result != FX_PUSH_FULL)
         return result;
     fiber_executor *fibers = (fiber_executor *)executor;
-    fx_room room = {try_admit, count_places, &fibers->stall_lock, &fibers->stalled};
+    fx_room room = {try_admit, count_places, &fibers->stall_lock, &fibers->stalled, NULL};
     if (timeout != FX_BY_POLICY)
         return fx__room_await(executor, &room, job, timeout);
     return fx__fail(-EAGAIN, "max_fibers (%" PRIu64 ") tasks are unfinished",
