@@ -17,8 +17,9 @@ static int no_mutex(void) {
 }
 
 static bool is_mine(fx_mutex *mutex) {
+    fx_waiter *self = fx__current; /* a thread without one has locked nothing */
     /* Relaxed: pairs with set_holder(), and only our own store can make this true. */
-    return atomic_load_explicit(&mutex->holder, memory_order_relaxed) == fx__waiter();
+    return self && atomic_load_explicit(&mutex->holder, memory_order_relaxed) == self;
 }
 
 static void set_holder(fx_mutex *mutex, fx_waiter *holder) {
@@ -46,15 +47,22 @@ void fx_mutex_destroy(fx_mutex *mutex) {
     fx_semaphore_destroy((fx_semaphore *)mutex);
 }
 
-int fx_mutex_lock(fx_mutex *mutex, int64_t timeout) {
-    if (!mutex)
-        return no_mutex();
-    int error = 0;
-    if (!change_permits(mutex, 1, 0))
-        error = is_mine(mutex) ? -EDEADLK : fx_semaphore_acquire(&mutex->permit, timeout);
+/* Not inlined, so that the usual path saves no registers. */
+__attribute__((noinline)) static int await_lock(fx_mutex *mutex, int64_t timeout) {
+    int error = is_mine(mutex) ? -EDEADLK : fx_semaphore_acquire(&mutex->permit, timeout);
     if (!error)
         set_holder(mutex, fx__waiter());
     return error;
+}
+
+int fx_mutex_lock(fx_mutex *mutex, int64_t timeout) {
+    if (!mutex)
+        return no_mutex();
+    fx_waiter *self = fx__current;
+    if (!self || !change_permits(mutex, 1, 0))
+        return await_lock(mutex, timeout);
+    set_holder(mutex, self);
+    return 0;
 }
 
 int fx_mutex_unlock(fx_mutex *mutex) {

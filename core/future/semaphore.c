@@ -92,11 +92,8 @@ static int wait_in_line(fx_semaphore *semaphore, int64_t deadline) {
     return fx__wait_queue_remove(&semaphore->queue, &mine) ? error : 0;
 }
 
-int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
-    if (!semaphore)
-        return no_semaphore();
-    if (take(semaphore))
-        return 0;
+/* Not inlined, here and below, so that the usual path saves no registers. */
+__attribute__((noinline)) static int await_permit(fx_semaphore *semaphore, int64_t timeout) {
     if (fx_interrupted())
         return -EINTR;
     if (timeout <= 0)
@@ -105,6 +102,12 @@ int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
     if (!fx__has_waiters(&semaphore->queue) && fx__wait_briefly(take, semaphore, deadline))
         return 0;
     return wait_in_line(semaphore, deadline);
+}
+
+int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
+    if (!semaphore)
+        return no_semaphore();
+    return take(semaphore) ? 0 : await_permit(semaphore, timeout);
 }
 
 /* Gives a permit to the oldest waiter, or frees it if all have left. False if the mark has gone. */
@@ -117,18 +120,24 @@ static bool hand_over(fx_semaphore *semaphore) {
     return marked;
 }
 
-int fx_semaphore_release(fx_semaphore *semaphore) {
-    if (!semaphore)
-        return no_semaphore();
+static bool give(fx_semaphore *semaphore, uint32_t word) {
+    return word < INT_MAX && atomic_compare_exchange_weak(&semaphore->word, &word, word + 1);
+}
+
+__attribute__((noinline)) static int give_or_hand_over(fx_semaphore *semaphore) {
     for (;;) {
         uint32_t word = atomic_load(&semaphore->word);
         if (word == INT_MAX)
             return -EOVERFLOW;
-        if (word == FX_SEMAPHORE_QUEUED
-                ? hand_over(semaphore)
-                : atomic_compare_exchange_weak(&semaphore->word, &word, word + 1))
+        if (word == FX_SEMAPHORE_QUEUED ? hand_over(semaphore) : give(semaphore, word))
             return 0;
     }
+}
+
+int fx_semaphore_release(fx_semaphore *semaphore) {
+    if (!semaphore)
+        return no_semaphore();
+    return give(semaphore, atomic_load(&semaphore->word)) ? 0 : give_or_hand_over(semaphore);
 }
 
 int fx_semaphore_available(fx_semaphore *semaphore) {
