@@ -15,7 +15,7 @@ static uint64_t sum_of_task_numbers(void) {
     SCENARIO(scenario, "execute", .without = "fastexec-*",                                         \
              .params = "producers=1 capacity=1024 task_ns=0 sleep_ns=0 " own_params, __VA_ARGS__)
 #define PACED(scenario, own_params, ...)                                                           \
-    SCENARIO(scenario, "paced", .without = "fastexec-*", .rounds = 15,                             \
+    SCENARIO(scenario, "paced", .without = "fastexec-*", .rounds = 31,                             \
              .params = "capacity=4096 load=0 burst=1 gap_ns=0 long_every=0 long_ns=0 " own_params, \
              __VA_ARGS__)
 
