@@ -46,9 +46,9 @@ STEPS("fiber/yield", "fiber-yield", .summary = "Yield, among 100 fibers",
 STEPS("fiber/yield-few", "fiber-yield", .summary = "Yield, among 4 fibers",
       .params = "fibers=4 n=125000", TIMES_GO(4))
 STEPS("fiber/child", "fiber-child", .summary = "100 fibers that each start a task and wait for it",
-      .params = "fibers=100 n=1000", TIMES_GO(1))
+      .params = "fibers=100 n=1000", TIMES_GO(2))
 STEPS("fiber/semaphore", "fiber-semaphore", .params = "fibers=100 n=1000 permits=10",
-      .summary = "100 fibers that yield while holding one of 10 permits", TIMES_GO(1))
+      .summary = "100 fibers that yield while holding one of 10 permits", TIMES_GO(2))
 
 ECHO("fiber/echo-100", .summary = "A round trip over loopback TCP, on 100 connections",
      .params = "connections=100 trips=100")

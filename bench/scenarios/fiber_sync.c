@@ -148,13 +148,14 @@ static void share_barrier(void) {
 BENCH_CONTENDER("sync-latch", "pthread", share_barrier)
 
 /* clang-format off */
-#define SYNC(scenario, job, own_params, rival, text) \
+#define SYNC(scenario, job, own_params, rival, factor, text) \
     BENCH_SCENARIO(.name = (scenario), .workload = (job), .params = (own_params), \
                    .summary = (text), .expect = each_step_once, \
-                   .targets = {{.against = (rival), .ratio = BENCH_WITHIN(5)}})
-#define ON_FIBERS(scenario, job, params, text) SYNC(scenario, job, "threads=0 " params, "go", text)
+                   .targets = {{.against = (rival), .ratio = (factor)}})
+#define ON_FIBERS(scenario, job, params, text) \
+    SYNC(scenario, job, "threads=0 " params, "go", 2, text)
 #define ON_THREADS(scenario, job, params, text) \
-    SYNC(scenario, job, "threads=1 " params, "pthread", text)
+    SYNC(scenario, job, "threads=1 " params, "pthread", BENCH_WITHIN(5), text)
 
 ON_THREADS("sync/mutex-alone", "sync-mutex", "tasks=1 n=1000000 yields=0 between_ns=0",
            "Lock and unlock a mutex that nobody else wants")

@@ -1,34 +1,16 @@
 /* Locks and waits on ordinary threads, beside libc's, and the fiber calls that involve threads. */
 #include "bench/scenarios/calls/call.h"
 
-#include <pthread.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     NAP_NS = 100000
 };
 
-/* ---- Locks that nobody else wants. The sync/ scenarios contend for them. */
-
-static long lock(long count) {
-    fx_mutex *mutex;
-    BENCH_OK(fx_mutex_create(&mutex));
-    long locked = 0;
-    for (long i = 0; i < count; i++)
-        locked += !fx_mutex_lock(mutex, FX_FOREVER) && !fx_mutex_unlock(mutex);
-    fx_mutex_destroy(mutex);
-    return locked;
-}
-
-static long lock_posix(long count) {
-    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    long locked = 0;
-    for (long i = 0; i < count; i++)
-        locked += !pthread_mutex_lock(&mutex) && !pthread_mutex_unlock(&mutex);
-    return locked;
-}
+/* ---- A semaphore and a latch that nobody else wants */
 
 static long pass_permit(long count) {
     fx_semaphore *semaphore;
@@ -129,8 +111,6 @@ static long call_blocking(long count) {
 
 /* clang-format off */
 CALL_ROWS(
-    {"call/mutex", "Lock and unlock a free mutex",
-     lock, .n = 1000000, .baseline = "pthread", lock_posix},
     {"call/semaphore", "Acquire and release a free permit",
      pass_permit, .n = 1000000, .baseline = "sem_t", pass_permit_posix},
     {"call/latch", "Create a latch, count it down, wait and destroy it", open_latches, .n = 200000},
