@@ -85,6 +85,7 @@ static void time_locks(fx_run_fn task) {
 static void share_mutex(void) {
     BENCH_OK(fx_mutex_create(&mutex));
     time_locks(lock_often);
+    fx_mutex_destroy(mutex);
 }
 BENCH_CONTENDER("sync-mutex", "fastexec", share_mutex)
 
