@@ -44,13 +44,18 @@ static void freeze(step at) {
     phase = IDLE;
 }
 
+/* A free lock is taken by fx__try_lock() alone. */
+static bool is_locking(const step *s) {
+    return strcmp(s->function, "fx__try_lock") == 0 || strcmp(s->function, "fx__lock") == 0;
+}
+
 /* An unlock's steps are its exchange and then, perhaps, a wake. */
 static void track_locks(const step *s) {
     if (leaving && s->address != excuse)
         excuse = NULL;
     if (!excuse)
         leaving = false;
-    if (strcmp(s->function, "fx__lock") == 0 && (s->address == excuse || !excuse)) {
+    if (is_locking(s) && (s->address == excuse || !excuse)) {
         excuse = is_allowed_lock(s->address) ? s->address : NULL;
         leaving = false;
     } else if (s->address == excuse && strcmp(s->function, "fx__unlock") == 0) {
