@@ -2,6 +2,8 @@
  * are joined for free, so real work is put off until two different shapes meet. */
 #include "forkjoin/sort.h"
 
+#include "core/base/memory.h"
+
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -41,17 +43,13 @@ static shape shape_of(const fx_sort *sort, fx_span span) {
     return goes(sort, span.items, span.count - 1, DESCENDING) ? DESCENDING : MIXED;
 }
 
-static char *align_up(char *memory, size_t alignment) {
-    return memory + (-(uintptr_t)memory & (alignment - 1));
-}
-
 /* With room to be aligned afterwards. A block from aligned_alloc() is too small, once freed, to
  * serve the same request, so every sort would fault in new pages. */
 static char *allocate(size_t bytes) {
     char *memory = malloc(bytes + FX_SORT_LARGEST_MOVED_);
     /* Faulting small pages in would take longer than a merge. This is only advice. */
     if (memory && bytes >= 2 * HUGE_PAGE) {
-        char *first = align_up(memory, HUGE_PAGE);
+        char *first = fx__align_up(memory, HUGE_PAGE);
         madvise(first, (size_t)(memory + bytes - first) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
     return memory;
@@ -67,7 +65,7 @@ static char *spare_for(fx_sort *sort, fx_span span) {
         else
             free(made);
     }
-    return spare ? align_up(spare, FX_SORT_LARGEST_MOVED_) + (span.items - sort->base) : NULL;
+    return spare ? fx__align_up(spare, FX_SORT_LARGEST_MOVED_) + (span.items - sort->base) : NULL;
 }
 
 static void reverse_pairs(size_t begin, size_t end, void *arg) {

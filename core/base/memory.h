@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Aligned to a cache line. Give it to free(). */
 void *fx__alloc_lines(size_t size);
@@ -14,5 +15,10 @@ void fx__unmap(void *pages, size_t size);
 
 /* Gives the pages' memory back, so that they read as zeros. False if they are locked in. */
 bool fx__discard(void *pages, size_t size);
+
+/* The first address from `memory` on that has `alignment`, a power of two. */
+static inline char *fx__align_up(char *memory, size_t alignment) {
+    return memory + (-(uintptr_t)memory & (alignment - 1));
+}
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/future/cache.h"
 
 #include "core/base/cpu.h"
+#include "core/base/memory.h"
 #include "core/future/future.h"
 
 #include <pthread.h>
@@ -68,7 +69,7 @@ static void *allocate(block_size size) {
     char *memory = malloc(line - alignof(max_align_t) + room[size] + sizeof(tag));
     if (!memory)
         return NULL;
-    char *block = memory + -(uintptr_t)memory % line;
+    char *block = fx__align_up(memory, line);
     tag_of(size, block)->memory = memory;
     return block;
 }

@@ -23,9 +23,9 @@ static fx_parker *parker_of(fx_idle *idle, unsigned index) {
 
 /* Makes a sleeper a searcher. Of the sleeper itself and any wakers, one succeeds. */
 static bool rouse(fx_idle *idle, unsigned index) {
-    uint64_t bit = UINT64_C(1) << (index % FX_IDLE_WORD_BITS);
-    _Atomic(uint64_t) *word = &idle->asleep[index / FX_IDLE_WORD_BITS];
-    if (!(atomic_load(word) & bit) || !(atomic_fetch_and(word, ~bit) & bit))
+    uint64_t bit = fx__idle_bit(index);
+    if (!fx__idle_is_asleep(idle, index) ||
+        !(atomic_fetch_and(fx__idle_word(idle, index), ~bit) & bit))
         return false;
     atomic_fetch_add(&idle->counts, FX_SEARCHER - FX_SLEEPER);
     return true;
@@ -34,7 +34,7 @@ static bool rouse(fx_idle *idle, unsigned index) {
 bool fx__idle_wake_one(fx_idle *idle) {
     unsigned seats = atomic_load(&idle->seats);
     for (unsigned base = 0; base < seats; base += FX_IDLE_WORD_BITS) {
-        for (uint64_t bits; (bits = atomic_load(&idle->asleep[base / FX_IDLE_WORD_BITS])) != 0;) {
+        for (uint64_t bits; (bits = atomic_load(fx__idle_word(idle, base))) != 0;) {
             unsigned index = base + (unsigned)__builtin_ctzll(bits);
             if (!rouse(idle, index))
                 continue;
@@ -69,8 +69,7 @@ void fx__idle_insist(fx_idle *idle) {
 
 bool fx__idle_sleep(fx_idle *idle, unsigned index, int64_t deadline) {
     atomic_fetch_add(&idle->counts, FX_SLEEPER - FX_SEARCHER);
-    uint64_t bit = UINT64_C(1) << (index % FX_IDLE_WORD_BITS);
-    atomic_fetch_or(&idle->asleep[index / FX_IDLE_WORD_BITS], bit);
+    atomic_fetch_or(fx__idle_word(idle, index), fx__idle_bit(index));
     /* Pairs with fx__idle_notify(): either the producer sees our bit, or we see its work. */
     bool parks = !idle->ops.has_work(idle->pool);
     if (parks)

@@ -69,11 +69,19 @@ static inline bool fx__idle_has_sleepers(fx_idle *idle) {
     return (uint32_t)atomic_load(&idle->counts) != 0;
 }
 
+static inline _Atomic(uint64_t) *fx__idle_word(fx_idle *idle, unsigned index) {
+    return &idle->asleep[index / FX_IDLE_WORD_BITS];
+}
+
+static inline uint64_t fx__idle_bit(unsigned index) {
+    return UINT64_C(1) << (index % FX_IDLE_WORD_BITS);
+}
+
 /* True only between fx__idle_sleep()'s start and its return. */
 static inline bool fx__idle_is_asleep(fx_idle *idle, unsigned index) {
     /* Model: passes with acquire. Its pools fit one word, which a worker has written just before it
      * sleeps; a join that is about to sleep has not, in a window that few schedules reach. */
-    return atomic_load(&idle->asleep[index / FX_IDLE_WORD_BITS]) >> index % FX_IDLE_WORD_BITS & 1;
+    return atomic_load(fx__idle_word(idle, index)) & fx__idle_bit(index);
 }
 
 /* Whether someone sleeps and nobody searches. */

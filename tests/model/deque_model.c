@@ -26,9 +26,9 @@ static void consume(fx_job job) {
     REQUIRE(model_count(&taken[job.code]) == 1);
 }
 
-static bool pop(void) {
+static bool take_by(bool (*take)(fx_deque *, fx_job *)) {
     fx_job job;
-    bool found = fx__deque_pop(&deque, &job);
+    bool found = take(&deque, &job);
     if (found)
         consume(job);
     return found;
@@ -66,9 +66,9 @@ static void push_and_pop(void) {
         if (model_choose(2))
             push_some();
         else
-            pop();
+            take_by(fx__deque_pop);
     }
-    while (pop())
+    while (take_by(fx__deque_pop))
         continue;
 }
 
@@ -78,22 +78,14 @@ MODEL(deque_gives_each_job_to_one_taker, 60000) {
     race_thieves(push_and_pop);
 }
 
-static bool take(void) {
-    fx_job job;
-    bool found = fx__lease_take(&deque, &job);
-    if (found)
-        consume(job);
-    return found;
-}
-
 static void lease_and_take(void) {
     while (pushed < JOBS) {
-        if (model_choose(2) && take())
+        if (model_choose(2) && take_by(fx__lease_take))
             continue;
         (model_choose(4) ? fx__lease_begin : fx__lease_end)(&deque);
         push_some();
     }
-    while (take())
+    while (take_by(fx__lease_take))
         continue;
 }
 
