@@ -26,14 +26,12 @@ def fault(name: str, quoted: bool, public: bool, above: list[Path]) -> str | Non
         return "is private, but this header is public"
     if not (ROOT / name).exists():
         return "is not a path from the root" if quoted else None
-    if any((ROOT / name).resolve().is_relative_to(module) for module in above):
-        return None
-    return "points down the layout"
+    return None if (ROOT / name).resolve().parent in above else "points down the layout"
 
 
 def faults(modules: list[Path]) -> Iterator[str]:
     for index, module in enumerate(modules):
-        for path in sorted(module.rglob("*.[chS]")):
+        for path in sorted([*module.glob("*.[chS]"), *module.glob("include/*/*.h")]):
             public = path.is_relative_to(module / "include")
             for number, line in enumerate(path.read_text().splitlines(), 1):
                 match = INCLUDE.match(line)

@@ -1,8 +1,9 @@
 # One set of objects, linked as fastexec (shared) and fastexec_static.
 
 # In the order that includes may point: each module sees only those before it.
-set(modules topology core/base core/sched core/future core/executor core/timer core/scope
-    core/fiber forkjoin)
+set(modules topology core/base core/sched core/task core/sync core/executor core/executor/pool
+    core/timer core/scope core/io core/fiber core/observe
+    forkjoin forkjoin/algorithms forkjoin/algorithms/sort)
 
 set(library_sources "")
 set(public_dirs ${PROJECT_BINARY_DIR}/include)

@@ -4,8 +4,8 @@
 #ifndef FX_FORKJOIN_SUBMIT_H
 #define FX_FORKJOIN_SUBMIT_H
 
-#include "core/future/future.h"
 #include "core/sched/inbox.h"
+#include "core/task/future.h"
 
 #include <fastexec/forkjoin.h>
 

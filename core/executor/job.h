@@ -3,8 +3,8 @@
 #ifndef FX_EXECUTOR_JOB_H
 #define FX_EXECUTOR_JOB_H
 
-#include "core/future/future.h"
 #include "core/sched/job.h"
+#include "core/task/future.h"
 
 enum {
     FX_JOB_NONE,     /* only uses up a ticket; already settled */

@@ -1,7 +1,7 @@
 /* A call that runs on a thread pool while its caller waits. */
 #include "core/base/error.h"
 #include "core/executor/executor.h"
-#include "core/future/latch.h"
+#include "core/sync/latch.h"
 
 #include <fastexec/fiber.h>
 

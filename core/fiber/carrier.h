@@ -10,9 +10,9 @@
 #include "core/base/deadline_queue.h"
 #include "core/executor/worker.h"
 #include "core/fiber/context.h"
-#include "core/fiber/poller.h"
 #include "core/fiber/stacks.h"
 #include "core/fiber/wake.h"
+#include "core/io/poller.h"
 
 typedef struct fx_carrier fx_carrier;
 

@@ -1,7 +1,7 @@
 /* Forking a subtask, and what its outcome does to the scope. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/executor/pool.h"
+#include "core/executor/pool/pool.h"
 #include "core/scope/scope.h"
 
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 #include "core/base/lock.h"
 #include "core/base/parker.h"
 #include "core/base/thread.h"
-#include "core/future/owner.h"
+#include "core/task/owner.h"
 
 #include <sys/queue.h>
 

@@ -44,7 +44,8 @@ def find_in_files(pattern: str, *globs: str) -> set[str]:
 class Coverage(unittest.TestCase):
     functions = dynamic_symbols(os.environ["LIBFASTEXEC"], "--defined-only")
     macros = find_in_files(
-        r"#define (FX_\w*[A-Z])\(", "*/include/fastexec/*.h", "core/*/include/fastexec/*.h"
+        r"#define (FX_\w*[A-Z])\(",
+        *(f"{top}/**/include/fastexec/*.h" for top in ("topology", "core", "forkjoin")),
     )
 
     def test_every_function_that_does_work_is_called(self) -> None:

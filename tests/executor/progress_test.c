@@ -1,7 +1,7 @@
 /* No stranded work, fairness and quiet. */
 #include "tests/support/executor_kit.h"
 
-#include "core/executor/pool.h"
+#include "core/executor/pool/pool.h"
 
 static fx_executor *pool;
 

@@ -1,6 +1,6 @@
 #include "tests/support/executor_kit.h"
 
-#include "core/executor/pool.h"
+#include "core/executor/pool/pool.h"
 
 /* One blocked worker and a full queue of two. */
 static struct {

@@ -1,6 +1,6 @@
 /* Runs each scenario with its Nth request refused, for every N, and under real limits. Each trial
  * has a process of its own, so that what the library does only once is also made to fail. */
-#include "core/future/cache.h"
+#include "core/task/cache.h"
 #include "tests/faults/inject.h"
 #include "tests/faults/scenarios.h"
 #include "tests/support/executor_kit.h"

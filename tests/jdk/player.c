@@ -1,6 +1,6 @@
 /* Plays the scripts of compare.py on our thread pool. It looks inside the pool only to tell when
  * that has come to rest. */
-#include "core/executor/pool.h"
+#include "core/executor/pool/pool.h"
 #include "tests/support/executor_kit.h"
 
 #include <inttypes.h>

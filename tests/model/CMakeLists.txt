@@ -33,7 +33,7 @@ endfunction()
 
 # What is left out, the topology and the assembly, comes from the ordinary library.
 set(checked_sources ${library_sources})
-list(FILTER checked_sources INCLUDE REGEX "/(core/[a-z]+|forkjoin)/[a-z_]+\\.c$")
+list(FILTER checked_sources INCLUDE REGEX "/(core|forkjoin)/[a-z_/]+\\.c$")
 instrument(library_objects ${checked_sources})
 add_library(model_library STATIC ${library_objects})
 set_target_properties(model_library PROPERTIES LINKER_LANGUAGE C)

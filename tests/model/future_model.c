@@ -1,6 +1,6 @@
 /* A future's word: completion against cancel, release, listeners and the end of its owner. Futures
  * here are freed rather than cached, so that any late touch is seen. */
-#include "core/future/future.h"
+#include "core/task/future.h"
 #include "tests/model/kit.h"
 
 #include <stdlib.h>

@@ -1,0 +1,22 @@
+/* Memory for futures, recycled without a lock or the allocator. */
+#ifndef FX_TASK_CACHE_H
+#define FX_TASK_CACHE_H
+
+#include <fastexec/future.h>
+
+/* The room in a block for a future inside something larger. */
+enum {
+    FX_LARGE_BLOCK = 168
+};
+
+/* Each returns NULL if there is no memory. */
+fx_future *fx__plain_block_new(void);
+fx_future *fx__large_block_new(void);
+
+void fx__plain_block_free(fx_future *block);
+void fx__large_block_free(fx_future *block);
+
+/* Frees the shared cache and the calling thread's, so that a test can count what is left. */
+void fx__future_cache_trim(void);
+
+#endif

@@ -1,0 +1,166 @@
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/task/future.h"
+
+#include <fastexec/completion.h>
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+typedef struct entry {
+    fx_listener listener;
+    fx_completion_queue *queue;
+    fx_future *future; /* a handle, once it has ended */
+    void *tag;
+    STAILQ_ENTRY(entry) link;
+} entry;
+
+struct fx_completion_queue {
+    _Atomic(size_t) references; /* the user's, and one for each future on its way */
+    fx_wait_queue takers;
+    fx_lock lock; /* for the rest */
+    STAILQ_HEAD(, entry) ended;
+    int fd; /* -1 until it is asked for */
+    bool readable;
+    bool destroyed;
+};
+
+static int no_queue(void) {
+    return fx__fail(-EINVAL, "the completion queue is NULL");
+}
+
+static void release(fx_completion_queue *queue) {
+    if (atomic_fetch_sub(&queue->references, 1) == 1)
+        free(queue);
+}
+
+/* Under the lock, so that a write cannot land after the read that was meant to clear it. */
+static void update_fd(fx_completion_queue *queue) {
+    bool readable = !STAILQ_EMPTY(&queue->ended);
+    if (queue->fd < 0 || readable == queue->readable)
+        return;
+    eventfd_t count;
+    if (readable)
+        eventfd_write(queue->fd, 1);
+    else
+        eventfd_read(queue->fd, &count);
+    queue->readable = readable;
+}
+
+static void arrive(fx_listener *listener, fx_future *future) {
+    entry *e = (entry *)listener;
+    fx_completion_queue *queue = e->queue;
+    fx__lock(&queue->lock);
+    bool wanted = !queue->destroyed;
+    if (wanted) {
+        e->future = fx_future_retain(future);
+        STAILQ_INSERT_TAIL(&queue->ended, e, link);
+        update_fd(queue);
+    }
+    fx__unlock(&queue->lock);
+    if (!wanted)
+        free(e);
+    else if (fx__has_waiters(&queue->takers))
+        fx__wake_one(&queue->takers);
+    release(queue);
+}
+
+int fx_completion_queue_create(fx_completion_queue **queue) {
+    if (!queue)
+        return fx__fail(-EINVAL, "there is nowhere to put the completion queue");
+    fx_completion_queue *made = malloc(sizeof *made);
+    if (!made)
+        return -ENOMEM;
+    *made = (fx_completion_queue){.references = 1, .fd = -1};
+    STAILQ_INIT(&made->ended);
+    *queue = made;
+    return 0;
+}
+
+int fx_completion_queue_add(fx_completion_queue *queue, fx_future *future, void *tag) {
+    if (!queue)
+        return no_queue();
+    if (!future)
+        return fx__fail(-EINVAL, "the future is NULL");
+    entry *e = malloc(sizeof *e);
+    if (!e)
+        return -ENOMEM;
+    *e = (entry){.listener.hear = arrive, .queue = queue, .tag = tag};
+    atomic_fetch_add(&queue->references, 1);
+    fx__future_listen(future, &e->listener);
+    return 0;
+}
+
+typedef struct {
+    fx_completion_queue *queue;
+    entry *taken;
+} attempt;
+
+static bool try_take(void *arg) {
+    attempt *a = arg;
+    fx__lock(&a->queue->lock);
+    a->taken = STAILQ_FIRST(&a->queue->ended);
+    if (a->taken)
+        STAILQ_REMOVE_HEAD(&a->queue->ended, link);
+    else
+        update_fd(a->queue);
+    fx__unlock(&a->queue->lock);
+    return a->taken != NULL;
+}
+
+static int await_arrival(attempt *a, int64_t timeout) {
+    if (timeout <= 0)
+        return -ETIMEDOUT;
+    int64_t deadline = fx__deadline(timeout);
+    if (fx__wait_briefly(try_take, a, deadline))
+        return 0;
+    return fx__wait(&(fx_wait){.ready = try_take,
+                               .arg = a,
+                               .queue = &a->queue->takers,
+                               .deadline = deadline,
+                               .interruptible = true});
+}
+
+int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout, fx_future **future,
+                             void **tag) {
+    if (!queue)
+        return no_queue();
+    if (!future)
+        return fx__fail(-EINVAL, "there is nowhere to put the future");
+    attempt a = {queue, NULL};
+    int error = try_take(&a) ? 0 : await_arrival(&a, timeout);
+    if (error)
+        return error;
+    *future = a.taken->future;
+    if (tag)
+        *tag = a.taken->tag;
+    free(a.taken);
+    return 0;
+}
+
+int fx_completion_queue_fd(fx_completion_queue *queue) {
+    if (!queue)
+        return no_queue();
+    fx__lock(&queue->lock);
+    if (queue->fd < 0)
+        queue->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int result = queue->fd < 0 ? -errno : queue->fd;
+    update_fd(queue);
+    fx__unlock(&queue->lock);
+    return result;
+}
+
+void fx_completion_queue_destroy(fx_completion_queue *queue) {
+    if (!queue)
+        return;
+    fx__lock(&queue->lock);
+    queue->destroyed = true;
+    fx__unlock(&queue->lock);
+    for (fx_future *future; fx_completion_queue_take(queue, 0, &future, NULL) == 0;)
+        fx_future_release(future);
+    if (queue->fd >= 0)
+        close(queue->fd);
+    release(queue);
+}

@@ -1,0 +1,142 @@
+/* A future, for the code that runs its task. Everything is decided by one word. */
+#ifndef FX_TASK_FUTURE_H
+#define FX_TASK_FUTURE_H
+
+#include "core/base/cpu.h"
+#include "core/base/waiter.h"
+#include "core/task/cache.h"
+#include "core/task/listeners.h"
+#include "core/task/owner.h"
+
+/* The word, above FX_INTERRUPT. */
+enum {
+    FX_SUCCEEDED_BIT = 1 << 1,
+    FX_FAILED_BIT = 1 << 2,
+    FX_CANCELLED_BIT = 1 << 3,
+    FX_DONE = FX_SUCCEEDED_BIT | FX_FAILED_BIT | FX_CANCELLED_BIT,
+    FX_CLAIMED = 1 << 4,     /* someone has taken on the body, and will end the future */
+    FX_ENTRY = 1 << 5,       /* a queue points here, which keeps the memory but nothing else */
+    FX_PLACED = 1 << 6,      /* that entry counts against the queue's bound */
+    FX_WITHDRAWING = 1 << 7, /* a canceller is still telling the owner */
+    FX_WATCHED = 1 << 8,     /* whoever ends it must take the queue's lock, and wake any waiters */
+    FX_READ = 1 << 9,        /* the failure needs no report */
+    FX_RETIRED = 1 << 10,    /* cleanup has run: only the entry is left */
+    FX_LISTENED = 1 << 11,   /* there may be listeners; if clear, there are none */
+    FX_TIED = 1 << 12,       /* the body's hold is a listener's, so a cancel cannot take it */
+    /* The rest counts holds: each handle, and one for the body until it can no longer run. */
+    FX_HOLD = 1 << 13,
+};
+
+/* For a future inside something larger. */
+typedef struct {
+    void (*free)(fx_future *);
+    /* Optional. It was cancelled while unclaimed. */
+    void (*cancelled)(fx_future *, bool had_entry);
+    /* Optional. Replaces fx__future_end() after the body has returned `error`. */
+    void (*ran)(fx_future *, int error);
+    /* Optional. Replaces it when the claimer will not run the body. */
+    void (*dropped)(fx_future *, uint64_t outcome, int error);
+    bool is_stage;
+} fx_future_kind;
+
+struct fx_future {
+    fx_signal signal; /* the word; the queue holds getters, and the body's interruptible waits */
+    union {
+        void *result;
+        fx_future_owner *reporter; /* once it has failed: a reference, or NULL */
+    };
+    fx_task task;
+    fx_future_owner *owner;           /* may be NULL; never changes */
+    const fx_future_kind *kind;       /* never changes */
+    _Atomic(fx_listener *) listeners; /* newest first */
+    int error;
+    /* Whom to tell of a failure, or 0. A stage may have this, from its source, and no `owner`. */
+    uint32_t owner_serial;
+};
+
+/* `word` has any of the flags that last, and an FX_HOLD for each handle; the body's is added. */
+static inline void fx__future_init(fx_future *future, const fx_future_kind *kind,
+                                   const fx_task *task, fx_future_owner *owner, uint64_t word) {
+    atomic_init(&future->signal.word, word + FX_HOLD);
+    atomic_init(&future->signal.queue.lock.word, FX_UNLOCKED);
+    atomic_init(&future->signal.queue.owed, 0);
+    atomic_init(&future->signal.queue.oldest, (fx_wait_node *)NULL);
+    future->result = NULL;
+    /* Field by field: a wider copy would stall on a task that has only just been written. */
+    future->task.run = task->run;
+    future->task.call = task->call;
+    future->task.arg = task->arg;
+    future->task.cleanup = task->cleanup;
+    future->task.name = task->name;
+    future->owner = owner;
+    future->owner_serial = owner ? owner->serial : 0;
+    future->kind = kind;
+    atomic_init(&future->listeners, (fx_listener *)NULL);
+    future->error = 0;
+}
+
+/* The same, in memory of its own; NULL if there is none. If it is never handed over, give it back
+ * with future->kind->free(), which runs no cleanup. */
+FX_HOT fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word) {
+    static const fx_future_kind plain = {.free = fx__plain_block_free};
+    fx_future *future = fx__plain_block_new();
+    if (future)
+        fx__future_init(future, &plain, task, owner, word);
+    return future;
+}
+
+/* A future was usually last written by another CPU. It need not be alive. */
+static inline void fx__future_prefetch(const fx_future *future) {
+    fx__prefetch_write(future);
+    fx__prefetch_write(&future->kind);
+}
+
+static inline uint64_t fx__future_word(fx_future *future) {
+    /* Model: passes with acquire, as a waiter has just had the queue's lock. */
+    return atomic_load(&future->signal.word);
+}
+
+/* Sets FX_ENTRY, and `flags`, on a future that has no entry. False if it is cancelled. */
+bool fx__future_enter(fx_future *future, uint64_t flags);
+
+/* Takes on the body, and its hold, unless it is cancelled or claimed. `flags` is FX_ENTRY for the
+ * caller that took the entry from its queue, which is gone afterwards in either case; else 0.
+ * Returns 0, or a word with FX_CLAIMED in which FX_PLACED says that a place is to be released. */
+uint64_t fx__future_claim(fx_future *future, uint64_t flags);
+
+/* Whether an entry is only waiting to be dropped. */
+static inline bool fx__future_is_spent(fx_future *future) {
+    return fx__future_word(future) & (FX_DONE | FX_CLAIMED);
+}
+
+/* The claimer runs the body as the current task, and then ends the future or lets its kind decide.
+ * The two steps are apart so that the outcome can be counted before anyone sees it. */
+int fx__future_call(fx_future *future);
+void fx__future_ran(fx_future *future, int error);
+
+/* The claimer ends the future with one of the FX_DONE bits, and drops the body's hold. Returns
+ * false if a cancel came first; a failure other than -EINTR is then reported. */
+bool fx__future_end(fx_future *future, uint64_t outcome, int error);
+
+/* The claimer ends the future without running the body: failed with `error`, or cancelled if that
+ * is 0. */
+void fx__future_drop(fx_future *future, int error);
+
+/* The wait of fx_future_get(), which marks nothing as read. Returns 0, -EINTR or -ETIMEDOUT. */
+int fx__future_await(fx_future *future, int64_t timeout);
+
+/* Runs the task here, if it is still queued in the caller's own pool. */
+void fx__future_help(fx_future *future);
+
+/* The claimer gives the body back, to be claimed again. If it is cancelled this returns false, and
+ * the caller must still end it. */
+bool fx__future_unclaim(fx_future *future);
+
+/* A reference to the owner of a pending future; else NULL. */
+fx_future_owner *fx__future_live_owner(fx_future *future);
+
+/* Takes the queue's lock, and makes sure that whoever ends the future will take it too. Returns the
+ * word: if that is pending, the future's owner and its listeners last until the unlock. */
+uint64_t fx__future_watch(fx_future *future);
+
+#endif

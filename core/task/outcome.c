@@ -1,0 +1,125 @@
+/* Producing a future's outcome, and waiting for it.
+ *
+ * Model: setting a bit needs no ordering beyond that of the word itself. */
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/base/unwind.h"
+#include "core/task/future.h"
+
+enum {
+    MOST_BORROWED = 128,
+    WAITS_TO_COLLECT = 6,
+    HEAD_START = 5, /* pauses */
+    HANG_BACK = 32
+};
+
+int fx__future_call(fx_future *future) {
+    FX_NO_UNWIND();
+    fx_waiter *self = fx__waiter();
+    fx_signal *outer = self->task;
+    self->task = &future->signal;
+    /* On the stack, so that the body does not pull the line from under a spinning getter. */
+    void *result = NULL;
+    int error = fx__call(&future->task, &result);
+    future->result = result;
+    self->task = outer;
+    return error;
+}
+
+void fx__future_ran(fx_future *future, int error) {
+    if (future->kind->ran)
+        future->kind->ran(future, error);
+    else
+        fx__future_end(future, error ? FX_FAILED_BIT : FX_SUCCEEDED_BIT, error);
+}
+
+void fx__future_drop(fx_future *future, int error) {
+    uint64_t outcome = error ? FX_FAILED_BIT : FX_CANCELLED_BIT;
+    if (future->kind->dropped)
+        future->kind->dropped(future, outcome, error);
+    else
+        fx__future_end(future, outcome, error);
+}
+
+static bool is_done(void *future) {
+    return fx__future_word(future) & FX_DONE;
+}
+
+/* A worker that waited for a task queued behind it could wait for ever. */
+void fx__future_help(fx_future *future) {
+    fx_waiter *self = fx__waiter();
+    fx_future_owner *owner = self->owner;
+    if (!owner || owner != future->owner || !owner->ops->try_run)
+        return;
+    if (self->borrowing >= MOST_BORROWED || fx_interrupted())
+        return;
+    self->borrowing++;
+    owner->ops->try_run(owner, future);
+    self->borrowing--;
+}
+
+/* A look at a future takes its cache line from the worker, which needs it twice, and a thread that
+ * is collecting results would follow it from future to future. Letting it get ahead makes both
+ * faster. */
+static void hang_back(void) {
+    fx_waiter *self = fx__waiter();
+    int pauses = ++self->waits_in_a_row > WAITS_TO_COLLECT ? HANG_BACK : HEAD_START;
+    for (int i = 0; !self->parker.ops && i < pauses; i++)
+        fx__pause();
+}
+
+int fx__future_await(fx_future *future, int64_t timeout) {
+    /* What we wait for may depend on a listener that this very thread has put off. */
+    fx__tell_deferred(fx__waiter());
+    if (timeout == FX_FOREVER)
+        fx__future_help(future);
+    int64_t deadline = fx__deadline(timeout);
+    if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
+        hang_back();
+        if (fx__wait_briefly(is_done, future, deadline) || fx__give_way(is_done, future, deadline))
+            return 0;
+        atomic_fetch_or(&future->signal.word, FX_WATCHED);
+    }
+    return fx__wait(&(fx_wait){.ready = is_done,
+                               .arg = future,
+                               .queue = &future->signal.queue,
+                               .deadline = deadline,
+                               .interruptible = true});
+}
+
+static int no_future(void) {
+    return fx__fail(-EINVAL, "the future is NULL");
+}
+
+int fx_future_get(fx_future *future, int64_t timeout, void **result) {
+    if (!future)
+        return no_future();
+    int error = is_done(future) ? 0 : fx__future_await(future, timeout);
+    if (error)
+        return error;
+    if (!(fx__future_word(future) & FX_SUCCEEDED_BIT))
+        return fx_future_error(future) ? FX_FAILED : -ECANCELED;
+    if (result)
+        *result = future->result;
+    return 0;
+}
+
+int fx_future_error(fx_future *future) {
+    if (!future)
+        return no_future();
+    if (!(fx__future_word(future) & FX_FAILED_BIT))
+        return 0;
+    atomic_fetch_or(&future->signal.word, FX_READ);
+    return future->error;
+}
+
+int fx_future_state(fx_future *future) {
+    if (!future)
+        return no_future();
+    uint64_t word = fx__future_word(future);
+    if (word & FX_SUCCEEDED_BIT)
+        return FX_FUTURE_SUCCEEDED;
+    if (word & FX_FAILED_BIT)
+        return FX_FUTURE_FAILED;
+    return (word & FX_CANCELLED_BIT) ? FX_FUTURE_CANCELLED : FX_FUTURE_PENDING;
+}

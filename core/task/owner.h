@@ -1,0 +1,65 @@
+/* The pool that a future belongs to, seen from below. */
+#ifndef FX_TASK_OWNER_H
+#define FX_TASK_OWNER_H
+
+#include "core/base/error.h"
+
+#include <fastexec/future.h>
+#include <fastexec/task.h>
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct fx_future_owner fx_future_owner;
+
+typedef struct {
+    /* A future with an entry in the owner's queue was cancelled before it started. */
+    void (*cancelled)(fx_future_owner *, bool had_place);
+    /* Optional. One of the owner's own workers offers to run the future, which holds a place. */
+    void (*try_run)(fx_future_owner *, fx_future *);
+    /* The last reference has gone. */
+    void (*free)(fx_future_owner *);
+} fx_owner_ops;
+
+/* A task's future takes a reference only when it fails, or while it is being cancelled. Otherwise
+ * the pool cannot end before the future does, and a submit need not write to a shared line. */
+struct fx_future_owner {
+    const fx_owner_ops *ops;
+    char *name;
+    fx_failure_fn on_failure;
+    void *context;
+    _Atomic(size_t) references;
+    uint32_t serial;        /* never 0 */
+    fx_future_owner *older; /* in the list of all owners */
+};
+
+/* Copies the name and makes the first reference. Returns 0 or -ENOMEM; either way, the owner is
+ * freed by fx__owner_release(). */
+int fx__owner_init(fx_future_owner *owner, const fx_owner_ops *ops, const char *name,
+                   fx_failure_fn on_failure, void *context);
+
+/* A reference to the owner with that serial; NULL if it has been freed. Anyone but its own
+ * workers takes a lock. */
+fx_future_owner *fx__owner_find(uint32_t serial);
+
+/* These three accept a NULL owner. */
+void fx__owner_retain(fx_future_owner *owner);
+void fx__owner_release(fx_future_owner *owner);
+void fx__report(fx_future_owner *owner, const fx_task *task, int error);
+
+/* Refuses a task that has no body, or two. */
+static inline int fx__check_task(const fx_task *task) {
+    if (!task || (!task->run && !task->call))
+        return fx__fail(-EINVAL, "the task has no function");
+    if (task->run && task->call)
+        return fx__fail(-EINVAL, "the task has both run and call");
+    return 0;
+}
+
+/* Runs a task's body. */
+static inline int fx__call(const fx_task *task, void **result) {
+    return task->call ? task->call(task->arg, result) : task->run(task->arg);
+}
+
+#endif

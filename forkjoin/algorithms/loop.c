@@ -1,0 +1,107 @@
+/* Parallel loops: whether to share one at all. */
+#include "forkjoin/algorithms/loop.h"
+
+#include "core/base/error.h"
+#include "forkjoin/algorithms/split.h"
+#include "forkjoin/ticks.h"
+
+/* The shortest loops that gain from a worker that is spinning, and from one that must be woken. */
+#define WORTH_SHARING FX_TICKS(1100)
+#define WORTH_WAKING FX_TICKS(60000)
+
+enum {
+    SAMPLE_FRACTION = 8, /* of a short loop, timed to see that it still is short */
+    AUDIT_PERIOD = 16,   /* one short loop in so many is timed whole */
+};
+
+typedef struct {
+    fx_range range;
+    fx_range_fn alone; /* see fx__adaptive_for() */
+    uint64_t identity;
+} loop;
+
+static int status(fx_range_outcome outcome) {
+    return outcome.cancelled ? -ECANCELED : 0;
+}
+
+/* Shares `rest`, which is `expected` to take so many ticks, of a loop that has already `spent`
+ * some. */
+static __attribute__((noinline)) int run_shared(fx_place *place, const fx_range *rest,
+                                                fx_loop_id id, uint64_t expected, uint64_t spent) {
+    fx_range_outcome outcome = fx__split_adaptively(place, rest, expected);
+    if (!outcome.cancelled)
+        fx__cost_record(&place->pool->costs, id, spent + outcome.ticks);
+    return status(outcome);
+}
+
+/* Runs on the caller a loop expected to take less than `limit`, unless its first part shows that
+ * it will not. */
+FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
+    size_t begin = job.range.begin, end = job.range.end;
+    size_t middle = begin + fx__round_chunk((end - begin - 1) / SAMPLE_FRACTION + 1);
+    uint64_t began = fx__ticks();
+    job.alone(begin, middle, job.range.arg);
+    uint64_t spent = fx__ticks() - began;
+    if (fx__unlikely(spent > limit))
+        return run_shared(place, &(fx_range){job.range.body, job.range.arg, middle, end}, id, 0,
+                          spent);
+    job.alone(middle, end, job.range.arg);
+    /* The clock's lowest bits may be constant. */
+    if (limit == WORTH_WAKING || fx__unlikely((began >> 6) % AUDIT_PERIOD == 0)) {
+        uint64_t ended = fx__ticks();
+        fx__cost_record(&place->pool->costs, id, ended - began);
+        if (limit == WORTH_WAKING)
+            fx__streak_extend(&place->pool->costs, began, ended);
+    }
+    return 0;
+}
+
+/* Whether a loop of so many ticks would end before a worker woke, as did those just before it. */
+static bool help_comes_late(fx_forkjoin *pool, uint64_t ticks) {
+    return ticks < WORTH_WAKING && fx__idle_needs_wake(&pool->idle) &&
+           ticks + fx__streak(&pool->costs, fx__ticks()) < WORTH_WAKING;
+}
+
+FX_HOT int run_adaptively(fx_place *place, loop job) {
+    fx_forkjoin *pool = place->pool;
+    size_t count = job.range.end - job.range.begin;
+    if (fx__unlikely(fx__group_stopped(place->group)))
+        return -ECANCELED;
+    if (fx__unlikely(count == 1 || (pool->parallelism == 1 && !place->group))) {
+        job.alone(job.range.begin, job.range.end, job.range.arg);
+        return 0;
+    }
+    fx_loop_id id = fx__loop_id(job.identity, count);
+    uint64_t ticks = fx__cost_of(&pool->costs, id);
+    if (fx__likely(ticks && ticks < WORTH_SHARING))
+        return run_short(place, job, id, 4 * WORTH_SHARING);
+    if (ticks && help_comes_late(pool, ticks))
+        return run_short(place, job, id, WORTH_WAKING);
+    fx_range all = job.range;
+    return run_shared(place, &all, id, ticks, 0);
+}
+
+static __attribute__((noinline)) int run_evenly(fx_place *place, fx_range_fn body, void *arg,
+                                                size_t begin, size_t end, size_t grain) {
+    return status(fx__split_evenly(place, &(fx_range){body, arg, begin, end}, grain));
+}
+
+int fx__adaptive_for(fx_place *place, size_t count, fx_range_fn body, fx_range_fn alone, void *arg,
+                     uint64_t identity) {
+    return run_adaptively(place, (loop){{body, arg, 0, count}, alone, identity});
+}
+
+int fx_parallel_for(fx_forkjoin *pool, size_t begin, size_t end, size_t grain, fx_range_fn body,
+                    void *arg) {
+    if (!body)
+        return fx__fail(-EINVAL, "body is NULL");
+    if (fx__unlikely(begin >= end))
+        return 0;
+    fx_place place;
+    fx__place_enter(&place, pool);
+    loop job = {{body, arg, begin, end}, body, (uintptr_t)body};
+    int error = fx__likely(!grain) ? run_adaptively(&place, job)
+                                   : run_evenly(&place, body, arg, begin, end, grain);
+    fx__place_leave(&place);
+    return error;
+}

@@ -1,0 +1,172 @@
+#include "forkjoin/algorithms/split.h"
+
+#include "forkjoin/share.h"
+#include "forkjoin/ticks.h"
+
+/* A chunk should dwarf the cost of moving it to another CPU, yet end soon enough to answer a thief
+ * before that pays for a rescue. */
+#define SHORTEST_CHUNK FX_TICKS(3000)
+#define LONGEST_CHUNK FX_TICKS(12000)
+
+enum {
+    CHUNKS_PER_THREAD = 8,
+    /* With nothing known, cheap items at the start say little about the rest. */
+    BLIND_CHUNKS_PER_THREAD = 256,
+    GROWTH = 8, /* the most that a chunk grows over the last */
+};
+
+/* One thread's walk over part of a range. */
+typedef struct {
+    fx_range_outcome outcome; /* first, since that is where a frame's result goes */
+    fx_range range;
+    size_t grain;
+    size_t most_grain;
+    uint32_t chunk_ticks; /* the aim; 0 if the grain is fixed */
+    uint32_t threads;     /* that the range should be spread over at once */
+    fx_group *group;
+} walk;
+
+_Static_assert(sizeof(walk) <= sizeof((fx_frame *)0)->data, "a walk is a frame's arguments");
+
+typedef struct {
+    walk *walk;
+    fx_seat *seat; /* NULL if there is none */
+    uint64_t last_tick;
+} walker;
+
+static void adapt(walk *self, size_t count, uint64_t ticks) {
+    if (ticks > UINT64_C(2) * self->chunk_ticks)
+        self->grain = count / (ticks / self->chunk_ticks) + 1;
+    else if (ticks < self->chunk_ticks / 2 && count > self->grain / 8) {
+        size_t growth = ticks < self->chunk_ticks / GROWTH ? GROWTH : 2;
+        bool fits = self->grain < self->most_grain / growth;
+        self->grain = fits ? self->grain * growth : self->most_grain;
+    }
+}
+
+static void run_chunk(walker *self, size_t begin, size_t end) {
+    walk *job = self->walk;
+    job->range.body(begin, end, job->range.arg);
+    if (!job->chunk_ticks)
+        return;
+    uint64_t now = fx__ticks(), ticks = now > self->last_tick ? now - self->last_tick : 0;
+    self->last_tick = now;
+    job->outcome.ticks += ticks;
+    adapt(job, end - begin, ticks);
+}
+
+/* The length of the first part, which is in proportion to its share of the threads. */
+static size_t first_part(const walk *job, size_t count, uint32_t threads) {
+    size_t unit = job->chunk_ticks ? 1 : job->grain, units = (count - 1) / unit + 1;
+    size_t part = threads > 2 && units >= threads ? units / threads * (threads - threads / 2)
+                                                  : units - units / 2;
+    return job->chunk_ticks ? fx__round_chunk(part) : part * unit;
+}
+
+static void run_walk(fx_frame *cursor, void *data);
+
+static bool has_long_chunks(const walk *job) {
+    return job->chunk_ticks >= 2 * SHORTEST_CHUNK;
+}
+
+/* A thread's last chunks are shorter, so that all threads end together. */
+static size_t longest_chunk(const walk *job, uint32_t threads) {
+    return threads > 0 && has_long_chunks(job) ? job->grain / 4 + 1 : job->grain;
+}
+
+/* Each thread's first part is on offer at once. So is the end of that part, if a thread that runs
+ * out of work would otherwise wait out a long chunk for an answer. */
+static bool shares_unasked(const walk *job, uint32_t threads) {
+    return threads > 1 || (threads == 1 && has_long_chunks(job));
+}
+
+/* Forks the part of the walk from `begin` to `end`. */
+static fx_frame *fork_part(const walk *job, fx_frame *cursor, size_t begin, size_t end,
+                           uint32_t threads) {
+    walk part = {.range = {job->range.body, job->range.arg, begin, end},
+                 .grain = job->grain,
+                 .most_grain = job->most_grain,
+                 .chunk_ticks = job->chunk_ticks,
+                 .threads = MAX(threads, 1),
+                 .group = job->group};
+    __builtin_memcpy(cursor->data, &part, sizeof part);
+    return fx_frame_fork_(cursor, run_walk);
+}
+
+static void add_stolen_part(walker *self, const fx_frame *frame) {
+    walk *job = self->walk;
+    fx_range_outcome stolen;
+    __builtin_memcpy(&stolen, frame->data, sizeof stolen);
+    job->outcome.ticks += stolen.ticks;
+    job->outcome.cancelled |= stolen.cancelled;
+    self->last_tick = job->chunk_ticks ? fx__ticks() : 0;
+}
+
+/* `threads` is the number whose last work this range is, if all goes evenly. */
+static void walk_range(walker *self, fx_frame *cursor, size_t begin, size_t end, uint32_t threads) {
+    walk *job = self->walk;
+    for (;;) {
+        if (fx__unlikely(fx__group_stopped(job->group))) {
+            job->outcome.cancelled = true;
+            return;
+        }
+        if (end - begin <= longest_chunk(job, threads)) {
+            run_chunk(self, begin, end);
+            return;
+        }
+        size_t middle = begin + first_part(job, end - begin, threads);
+        uint32_t later = threads > 1 ? threads / 2 : threads;
+        fx_frame *frame = fork_part(job, cursor, middle, end, later);
+        if (self->seat && shares_unasked(job, threads))
+            fx__share_all(self->seat, frame + 1);
+        walk_range(self, frame + 1, begin, middle, threads - later);
+        if (!fx_frame_join_(frame)) {
+            add_stolen_part(self, frame);
+            return;
+        }
+        begin = middle;
+        threads = later;
+    }
+}
+
+static void run_walk(fx_frame *cursor, void *data) {
+    /* A copy, so that we leave alone the line that our joiner polls. */
+    walk job;
+    __builtin_memcpy(&job, data, sizeof job);
+    const fx_place *place = fx__innermost_place();
+    walker self = {&job, place->seat, job.chunk_ticks ? fx__ticks() : 0};
+    walk_range(&self, cursor, job.range.begin, job.range.end, job.threads);
+    __builtin_memcpy(data, &job.outcome, sizeof job.outcome);
+}
+
+static fx_range_outcome start(fx_place *place, walk *job) {
+    job->threads = place->pool->parallelism;
+    job->group = place->group;
+    fx__place_run(place, run_walk, job);
+    return job->outcome;
+}
+
+fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t grain) {
+    return start(place, &(walk){.range = *range, .grain = grain});
+}
+
+/* The grain that gives chunks of about `chunk_ticks`, if `count` items take `ticks`. */
+static size_t grain_for(uint32_t chunk_ticks, size_t count, uint64_t ticks) {
+    /* Halving gives chunks of between half the grain and the whole. */
+    __uint128_t items = (__uint128_t)count * (chunk_ticks + chunk_ticks / 2) / ticks + 1;
+    size_t half = count - fx__round_chunk(count / 2);
+    return (size_t)MIN(items, half);
+}
+
+fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t ticks) {
+    size_t count = range->end - range->begin, threads = place->pool->parallelism;
+    walk job = {.range = *range, .grain = 1, .chunk_ticks = LONGEST_CHUNK};
+    if (ticks) {
+        uint64_t even = ticks / (threads * CHUNKS_PER_THREAD);
+        job.chunk_ticks = (uint32_t)MIN(MAX(even, SHORTEST_CHUNK), LONGEST_CHUNK);
+        job.grain = job.most_grain = grain_for(job.chunk_ticks, count, ticks);
+    } else {
+        job.most_grain = count / (threads * BLIND_CHUNKS_PER_THREAD) + 1;
+    }
+    return start(place, &job);
+}
