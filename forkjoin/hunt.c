@@ -2,7 +2,6 @@
 
 #include "core/base/probe.h"
 #include "forkjoin/fp_switch.h"
-#include "forkjoin/loan.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 #include "forkjoin/steal.h"
@@ -66,7 +65,6 @@ static void sleep_in_join(fx_thief *thief) {
     if (done_or_may_help(thief))
         return;
     fx__count(&seat->parks);
-    fx_forkjoin_worker *borrower = fx__lend_cpu(seat->pool, thief->ancestor);
     atomic_store(&seat->sleeper, &fx__waiter()->parker);
     atomic_store(&seat->awaited, thief->ancestor);
     atomic_fetch_add(&seat->pool->sleeping_joins, 1);
@@ -74,7 +72,6 @@ static void sleep_in_join(fx_thief *thief) {
         .ready = done_or_may_help, .arg = thief, .queue = &seat->joiner, .deadline = FX_FOREVER});
     atomic_fetch_sub(&seat->pool->sleeping_joins, 1);
     atomic_store(&seat->awaited, NULL);
-    fx__end_loan(borrower);
 }
 
 static void help_until_done(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {

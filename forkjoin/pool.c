@@ -6,10 +6,8 @@
 #include "core/base/thread.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/place.h"
-#include "forkjoin/vacancy.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Callers beyond these run serially, which bounds both memory and a thief's search. */
 enum {
@@ -57,8 +55,7 @@ void fx__forkjoin_free(fx_forkjoin *pool) {
         for (unsigned index = 0; index < atomic_load(&pool->seat_count); index++)
             fx__seat_destroy(fx__forkjoin_seat(pool, index));
         fx__idle_destroy(&pool->idle);
-        if (pool->placement && !pool->lender)
-            fx__placement_destroy(pool->placement);
+        fx__launcher_destroy(pool->launcher);
         free(pool->seats);
         free(pool->workers);
         if (pool->submissions)
@@ -75,18 +72,22 @@ void fx__forkjoin_stop(fx_forkjoin *pool) {
 
 static void *worker_main(void *arg) {
     fx_seat *seat = arg;
-    fx__worker_enter(seat->pool->placement, seat->pool->name, seat->index);
-    seat->pool->workers[seat->index].id = gettid();
+    fx__worker_enter(seat->pool->launcher, seat->pool->name, seat->index);
     fx__waiter()->owner = &seat->pool->submissions->owner;
     fx__forkjoin_work(seat->pool, seat->index);
     return NULL;
 }
 
-static int start_workers(fx_forkjoin *pool, size_t stack_size) {
+static int start_workers(fx_forkjoin *pool, const fx_forkjoin_config *config) {
+    int error = fx__launcher_create(
+        &pool->launcher, &(fx_thread_settings){config->pinning, pool->parallelism,
+                                               config->stack_size, config->block_signals});
+    if (error)
+        return error;
+    pool->placement = fx__launcher_placement(pool->launcher);
     for (unsigned index = 1; index < pool->parallelism; index++) {
         fx_forkjoin_worker *worker = &pool->workers[index];
-        fx_thread_spec spec = {pool->placement, index, stack_size};
-        int error = fx__thread_start(&worker->thread, &spec, worker_main, worker->seat);
+        error = fx__thread_start(pool->launcher, index, &worker->thread, worker_main, worker->seat);
         if (error)
             return error;
         pool->threads_started++;
@@ -113,7 +114,7 @@ static int read_config(fx_forkjoin_config *settings, const fx_forkjoin_config *c
     if (settings->parallelism < 1 || settings->parallelism > FX_MAX_THREADS)
         return fx__fail(-EINVAL, "parallelism (%d) is not FX_AUTO or from 1 to %d",
                         settings->parallelism, FX_MAX_THREADS);
-    return fx__check_stack_size(settings->stack_size);
+    return 0;
 }
 
 int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
@@ -131,15 +132,11 @@ int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config) {
         return -ENOMEM;
     made->submissions = fx__submissions_create(made, &settings);
     made->name = made->submissions ? made->submissions->owner.name : NULL;
-    error = made->name ? fx__place_threads(&made->placement, settings.pinning, made->parallelism)
-                       : -ENOMEM;
-    if (!error)
-        error = start_workers(made, settings.stack_size);
+    error = made->name ? start_workers(made, &settings) : -ENOMEM;
     if (error) {
         end_pool(made);
         return error;
     }
-    fx__vacancy_init(made);
     *pool = made;
     return 0;
 }

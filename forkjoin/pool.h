@@ -4,19 +4,16 @@
 #define FX_FORKJOIN_POOL_H
 
 #include "core/base/process.h"
+#include "core/base/thread.h"
 #include "core/sched/idle.h"
 #include "forkjoin/cost.h"
 #include "forkjoin/seat.h"
 #include "forkjoin/submit.h"
-#include "topology/placement.h"
 
 typedef struct {
     fx_seat *seat;
     fx_parker parker;
     pthread_t thread;
-    pid_t id;              /* the kernel's; set before it steals */
-    int cpu;               /* see vacancy.h */
-    _Atomic(bool) is_held; /* by whoever may move it, or change `cpu` */
 } fx_forkjoin_worker;
 
 struct fx_forkjoin {
@@ -27,11 +24,11 @@ struct fx_forkjoin {
     _Atomic(fx_seat *) *seats;
     fx_forkjoin_worker *workers; /* by seat; the first stands for the caller */
     const char *name;
-    fx_placement *placement;
+    fx_launcher *launcher; /* NULL in a team */
+    const fx_placement *placement;
     fx_forkjoin *lender;         /* in a team, the pool whose workers it borrows */
     fx_submissions *submissions; /* NULL in a team */
     unsigned threads_started;
-    bool moves_workers; /* FX_PIN_AUTO pinned them, so their CPUs are ours to choose */
     _Atomic(bool) stopping;
 
     fx_idle idle;
@@ -41,7 +38,6 @@ struct fx_forkjoin {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) rescue_tickets;
     _Atomic(uint64_t) last_rescue; /* in ticks */
     _Atomic(uint64_t) membarriers;
-    int64_t next_move; /* the earliest time to move a worker */
     _Atomic(fx_forkjoin *) spare_team;
     fx_lock retired_lock;
     fx_forkjoin_stats retired; /* what finished teams did */

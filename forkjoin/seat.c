@@ -2,7 +2,7 @@
 #include "forkjoin/seat.h"
 
 #include "core/base/memory.h"
-#include "forkjoin/vacancy.h"
+#include "forkjoin/pool.h"
 
 #include <stdlib.h>
 
@@ -87,10 +87,8 @@ static bool add_seat(fx_forkjoin *pool, unsigned index) {
 fx_seat *fx__seat_lease(fx_forkjoin *pool) {
     if (fx__unlikely(fx__forkjoin_is_serial(pool)))
         return NULL;
-    if (try_lease(fx__forkjoin_seat(pool, 0))) {
-        fx__make_room_for_caller(pool);
+    if (try_lease(fx__forkjoin_seat(pool, 0)))
         return fx__forkjoin_seat(pool, 0);
-    }
     for (unsigned index = pool->parallelism; index < pool->most_seats; index++) {
         if (index == atomic_load(&pool->seat_count) && !add_seat(pool, index))
             return NULL;

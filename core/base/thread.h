@@ -6,27 +6,35 @@
 
 #include <pthread.h>
 
+/* Starts the threads of one pool, all alike, whichever thread asks for them. */
+typedef struct fx_launcher fx_launcher;
+
+/* The fields of a pool's config that concern its threads. */
 typedef struct {
-    const fx_placement *placement; /* outlives the thread */
-    unsigned index;                /* in the placement */
-    size_t stack_size;             /* 0 for the system's default */
-} fx_thread_spec;
+    const char *pinning;
+    unsigned threads;  /* to plan the placement for */
+    size_t stack_size; /* 0 for the system's default */
+    bool block_signals;
+} fx_thread_settings;
 
-/* fx__placement_create(), with the cause of a refusal in fx_error_detail(). */
-int fx__place_threads(fx_placement **placement, const char *pinning, unsigned threads);
+/* Called by the pool's creator. Returns 0 or -errno, with the cause in fx_error_detail(). */
+int fx__launcher_create(fx_launcher **launcher, const fx_thread_settings *settings);
 
-/* Starts a joinable thread that takes no asynchronous signal. Returns 0 or -errno. */
-int fx__thread_start(pthread_t *thread, const fx_thread_spec *spec, void *(*main)(void *),
-                     void *arg);
+/* Once its threads have ended. NULL is ignored. */
+void fx__launcher_destroy(fx_launcher *launcher);
+
+const fx_placement *fx__launcher_placement(const fx_launcher *launcher);
+
+/* Starts a joinable thread, as worker `index` of the placement. Returns 0 or -errno, with the
+ * cause in fx_error_detail(). */
+int fx__thread_start(const fx_launcher *launcher, unsigned index, pthread_t *thread,
+                     void *(*main)(void *), void *arg);
 
 /* A new thread's first call. It becomes "pool-suffix", shortening `pool` to fit the kernel's 15
- * bytes, and drops the floating-point mode inherited from whoever happened to start it. */
-void fx__thread_enter(const fx_placement *placement, const char *pool, const char *suffix);
+ * bytes, and drops what it inherited from whoever happened to start it. */
+void fx__thread_enter(const fx_launcher *launcher, const char *pool, const char *suffix);
 
 /* The same, for "pool-index". */
-void fx__worker_enter(const fx_placement *placement, const char *pool, unsigned index);
-
-/* Refuses a stack size that no thread could have. */
-int fx__check_stack_size(size_t stack_size);
+void fx__worker_enter(const fx_launcher *launcher, const char *pool, unsigned index);
 
 #endif

@@ -17,7 +17,7 @@ static void free_executor(fx_future_owner *owner) {
     if (executor->ops->free)
         executor->ops->free(executor);
     fx__runq_destroy(&executor->queue);
-    fx__placement_destroy(executor->placement);
+    fx__launcher_destroy(executor->launcher);
     free(executor);
 }
 
@@ -102,11 +102,13 @@ int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops,
     executor->queue.name = executor->settings.name = executor->owner.name;
     executor->settings.pinning = NULL; /* the caller's text may not last */
 
-    error = fx__place_threads(&executor->placement, settings->pinning, settings->threads);
+    error = fx__launcher_create(
+        &executor->launcher, &(fx_thread_settings){settings->pinning, settings->threads,
+                                                   settings->stack_size, settings->block_signals});
     if (error)
         return error;
     return fx__runq_init(&executor->queue, settings->capacity, settings->most_seats,
-                         executor->placement, &job_ops);
+                         fx__launcher_placement(executor->launcher), &job_ops);
 }
 
 int fx__executor_check(const fx_executor *executor) {

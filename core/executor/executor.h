@@ -2,13 +2,14 @@
 #ifndef FX_EXECUTOR_EXECUTOR_H
 #define FX_EXECUTOR_EXECUTOR_H
 
+#include "core/base/thread.h"
 #include "core/executor/sampler.h"
 #include "core/sched/runq.h"
 
 /* The settings that fx_executor_config and its like have in common, under the same names. */
 typedef struct {
     const char *name, *pinning;
-    bool sampling, delayed_after_shutdown, periodic_after_shutdown;
+    bool block_signals, sampling, delayed_after_shutdown, periodic_after_shutdown;
     fx_failure_fn on_failure;
     fx_thread_hook on_thread_start, on_thread_exit;
     fx_before_hook before_task;
@@ -16,6 +17,7 @@ typedef struct {
     fx_terminate_hook on_terminate;
     void *context;
 
+    size_t stack_size;
     unsigned threads;    /* to plan the placement for */
     unsigned most_seats; /* workers there can ever be at once */
     uint64_t capacity;
@@ -25,8 +27,8 @@ typedef struct {
 } fx_settings;
 
 #define FX_SETTINGS_OF(c)                                                                          \
-    .name = (c).name, .pinning = (c).pinning, .sampling = (c).sampling,                            \
-    .delayed_after_shutdown = (c).delayed_after_shutdown,                                          \
+    .name = (c).name, .pinning = (c).pinning, .block_signals = (c).block_signals,                  \
+    .sampling = (c).sampling, .delayed_after_shutdown = (c).delayed_after_shutdown,                \
     .periodic_after_shutdown = (c).periodic_after_shutdown, .on_failure = (c).on_failure,          \
     .on_thread_start = (c).on_thread_start, .on_thread_exit = (c).on_thread_exit,                  \
     .before_task = (c).before_task, .after_task = (c).after_task,                                  \
@@ -71,7 +73,7 @@ struct fx_executor {
     const fx_executor_ops *ops;
     unsigned generation;
     fx_settings settings;
-    fx_placement *placement;
+    fx_launcher *launcher;
     _Atomic(int) state;
     atomic_bool winding_down; /* no job will be added: workers leave when none is left */
     _Atomic(fx_attachment *) timers;

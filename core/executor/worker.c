@@ -27,7 +27,7 @@ fx_worker *fx__worker_new(fx_executor *executor, size_t size) {
 
 void fx__worker_begin(fx_worker *worker) {
     fx_executor *executor = worker->executor;
-    fx__worker_enter(executor->placement, executor->owner.name, worker->runner.index);
+    fx__worker_enter(executor->launcher, executor->owner.name, worker->runner.index);
     fx__current = &worker->waiter;
     if (executor->settings.on_thread_start)
         executor->settings.on_thread_start((int)worker->runner.index, executor->settings.context);

@@ -73,10 +73,10 @@ static int start_carriers(fiber_executor *fibers, size_t stack_size) {
             return -ENOMEM;
     for (; fibers->started < executor->settings.threads; fibers->started++) {
         fx_carrier *carrier = carrier_at(executor, fibers->started);
-        fx_thread_spec spec = {executor->placement, fibers->started, 0};
-        int error = fx__thread_start(&carrier->thread, &spec, carrier_main, carrier);
+        int error = fx__thread_start(executor->launcher, fibers->started, &carrier->thread,
+                                     carrier_main, carrier);
         if (error)
-            return fx__fail(error, "carrier %u could not be started", fibers->started);
+            return error;
         atomic_fetch_add(&executor->holds, 1);
         atomic_fetch_add(&fibers->running, 1);
     }

@@ -93,7 +93,7 @@ static int64_t ring_due(fx_alarm_clock *clock, int64_t now) {
 static void *keep_time(void *arg) {
     fx_alarm_clock *clock = arg;
     fx_future_owner *owner = clock->owner;
-    fx__thread_enter(clock->placement, owner ? owner->name : "fastexec", "timer");
+    fx__thread_enter(clock->launcher, owner ? owner->name : "fastexec", "timer");
     prctl(PR_SET_TIMERSLACK, 1UL); /* the default lets every wake be 50 us late */
     fx__waiter()->owner = owner;   /* a continuation here must not wait for termination */
     for (;;) {
@@ -112,7 +112,8 @@ static void *keep_time(void *arg) {
     return NULL;
 }
 
-int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_thread_spec *spec) {
+int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_launcher *launcher,
+                    unsigned index) {
     unsigned cpus = (unsigned)fx_cpu_count();
     clock->shard_count = 1;
     while (clock->shard_count < cpus && clock->shard_count < MOST_SHARDS)
@@ -123,11 +124,11 @@ int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_thre
     for (unsigned i = 0; i < clock->shard_count; i++)
         clock->shards[i].clock = clock;
     clock->owner = owner;
-    clock->placement = spec->placement;
+    clock->launcher = launcher;
     atomic_init(&clock->wake_at, FX_FOREVER);
 
     fx__owner_retain(owner);
-    int error = fx__thread_start(&clock->thread, spec, keep_time, clock);
+    int error = fx__thread_start(launcher, index, &clock->thread, keep_time, clock);
     if (error) {
         fx__owner_release(owner);
         free(clock->shards);

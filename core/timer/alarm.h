@@ -62,7 +62,7 @@ struct fx_alarm_clock {
     unsigned shard_count; /* a power of two */
     atomic_bool stopping;
     fx_future_owner *owner; /* may be NULL; the thread holds a reference */
-    const fx_placement *placement;
+    const fx_launcher *launcher;
     pthread_t thread;
 
     /* The thread looks at the shards again by this time. Only the thread raises it, and only once
@@ -74,7 +74,8 @@ struct fx_alarm_clock {
 };
 
 /* Starts a zeroed clock. Returns 0 or -errno, with nothing to free. Else free() its `shards`. */
-int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_thread_spec *spec);
+int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_launcher *launcher,
+                    unsigned index);
 
 /* Sets `stopping`, and joins the thread; or, if alarms are left, has it leave after the last. */
 void fx__clock_stop(fx_alarm_clock *clock);

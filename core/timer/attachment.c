@@ -160,8 +160,8 @@ static int attach(fx_executor *executor) {
         return -ENOMEM;
     timers->attachment.ops = &ops;
     timers->executor = executor;
-    fx_thread_spec spec = {.placement = executor->placement, .index = executor->settings.threads};
-    int error = fx__clock_start(&timers->clock, &executor->owner, &spec);
+    int error = fx__clock_start(&timers->clock, &executor->owner, executor->launcher,
+                                executor->settings.threads);
     if (error)
         free(timers);
     else

@@ -14,13 +14,13 @@
 
 typedef struct shared_clock {
     fx_alarm_clock clock;
-    fx_placement *placement;
+    fx_launcher *launcher;
     unsigned generation;
     struct shared_clock *inherited; /* the parent's, which its futures may still point to */
 } shared_clock;
 
 static void free_shared(shared_clock *shared) {
-    fx__placement_destroy(shared->placement);
+    fx__launcher_destroy(shared->launcher);
     free(shared);
 }
 
@@ -30,9 +30,8 @@ static int start_shared(shared_clock *inherited, shared_clock **started) {
         return -ENOMEM;
     shared->generation = fx__generation;
     shared->inherited = inherited;
-    int error = fx__place_threads(&shared->placement, NULL, 1);
-    fx_thread_spec spec = {.placement = shared->placement};
-    if (error || (error = fx__clock_start(&shared->clock, NULL, &spec)))
+    int error = fx__launcher_create(&shared->launcher, &(fx_thread_settings){.threads = 1});
+    if (error || (error = fx__clock_start(&shared->clock, NULL, shared->launcher, 0)))
         free_shared(shared);
     else
         *started = shared;

@@ -118,113 +118,6 @@ static bool has_worker_on(fx_forkjoin *pool, int cpu) {
     return false;
 }
 
-static void stay_on(int cpu) {
-    cpu_set_t own = {0};
-    CPU_SET((unsigned)cpu, &own);
-    CHECK(sched_setaffinity(0, sizeof own, &own) == 0);
-}
-
-static int call_from_a_workers_cpu(void *pool) {
-    int cpu = a_workers_cpu(pool);
-    stay_on(cpu);
-    EVENTUALLY(FX_RUN(pool, fib, 5) == 5 && !has_worker_on(pool, cpu));
-    return 0;
-}
-
-/* Skips the test if such a pool's workers are not pinned on this machine. */
-static fx_forkjoin *make_pinned(const char *pinning) {
-    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
-    fx_forkjoin *pool = make_forkjoin(FX_AUTO);
-    bool can_pin = fx_forkjoin_parallelism(pool) > 1 && a_workers_cpu(pool) >= 0;
-    end_forkjoin(pool);
-    if (!can_pin)
-        skip();
-    config.pinning = pinning;
-    assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
-    return pool;
-}
-
-TEST(a_pinned_worker_makes_room_for_the_caller) {
-    const char *spellings[] = {FX_PIN_AUTO, " auto ", "\tAUTO\n"};
-    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
-        fx_forkjoin *pool = make_pinned(spellings[i]);
-        for (int round = 0; round < 3; round++) {
-            side_thread caller;
-            side_start(&caller, call_from_a_workers_cpu, pool);
-            assert_int_equal(side_join(&caller), 0);
-        }
-        end_forkjoin(pool);
-    }
-}
-
-static int stay_through_a_group(void *unused, void **result) {
-    int cpu = sched_getcpu();
-    fx_group group;
-    fx_group_init(&group, NULL);
-    fx_group_fork(&group, do_nothing, NULL);
-    return fx_group_join(&group) || sched_getcpu() != cpu;
-}
-
-TEST(a_worker_is_not_taken_for_a_caller) {
-    fx_forkjoin *pool = make_pinned(FX_PIN_AUTO);
-    fx_future *future;
-    assert_int_equal(fx_forkjoin_submit(pool, stay_through_a_group, NULL, &future), 0);
-    assert_int_equal(finish(future), 0);
-    end_forkjoin(pool);
-}
-
-typedef struct {
-    int home; /* the thief's CPU */
-    bool left_home;
-    side_thread neighbour;
-    atomic_bool stolen, over;
-} holdup;
-
-static int hog_home(void *arg) {
-    holdup *round = arg;
-    stay_on(round->home);
-    while (!atomic_load(&round->over))
-        continue;
-    return 0;
-}
-
-static int hold_up_join(void *arg) {
-    holdup *round = arg;
-    round->home = sched_getcpu();
-    side_start(&round->neighbour, hog_home, round);
-    atomic_store(&round->stolen, true);
-    for (int64_t end = fx_now() + FX_MS(10); fx_now() < end;) {
-        sched_yield();
-        round->left_home |= sched_getcpu() != round->home;
-    }
-    return 0;
-}
-
-static int await_theft(void *arg) {
-    holdup *round = arg;
-    EVENTUALLY(atomic_load(&round->stolen));
-    return 0;
-}
-
-/* Whether the thief ran on another CPU. It must be back by the end of the join. */
-static bool thief_moves(fx_forkjoin *pool) {
-    holdup round = {0};
-    CHECK(fx_parallel_join(pool, await_theft, &round, hold_up_join, &round) == 0);
-    CHECK(has_worker_on(pool, round.home));
-    atomic_store(&round.over, true);
-    side_join(&round.neighbour);
-    return round.left_home;
-}
-
-TEST(a_join_lends_its_cpu_to_a_preempted_thief_unless_the_user_placed_it) {
-    fx_forkjoin *automatic = make_pinned(FX_PIN_AUTO), *placed = make_pinned(FX_PIN_COMPACT);
-    EVENTUALLY(thief_moves(automatic));
-    for (int round = 0; round < 10; round++)
-        assert_false(thief_moves(placed));
-    end_forkjoin(automatic);
-    end_forkjoin(placed);
-}
-
 TEST(pools_are_independent) {
     fx_forkjoin *a = make_forkjoin(2), *b = make_forkjoin(3);
     assert_int_equal(FX_RUN(a, fib, 18), plain_fib(18));
@@ -428,9 +321,6 @@ int main(void) {
         cmocka_unit_test(bad_settings_are_refused_with_their_cause),
         cmocka_unit_test(workers_are_named_after_the_pool),
         cmocka_unit_test(a_pool_stays_inside_its_creators_cpus),
-        cmocka_unit_test(a_pinned_worker_makes_room_for_the_caller),
-        cmocka_unit_test(a_worker_is_not_taken_for_a_caller),
-        cmocka_unit_test(a_join_lends_its_cpu_to_a_preempted_thief_unless_the_user_placed_it),
         cmocka_unit_test(pools_are_independent),
         cmocka_unit_test(calls_may_alternate_between_pools_and_cannot_destroy_them),
         cmocka_unit_test(many_executor_tasks_may_call_into_one_pool_at_once),

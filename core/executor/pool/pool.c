@@ -49,8 +49,7 @@ int fx__pool_check(const fx_executor_config *config) {
         return fx__fail(-EINVAL, "rejection (%d) is no policy", (int)config->rejection);
     if (config->rejection == FX_REJECT_CUSTOM && !config->on_reject)
         return fx__fail(-EINVAL, "FX_REJECT_CUSTOM needs on_reject");
-    int error = fx__check_stack_size(config->stack_size);
-    return error ? error : check_threads(config->core_threads, config->max_threads);
+    return check_threads(config->core_threads, config->max_threads);
 }
 
 static void resolve_auto(fx_executor_config *config) {
@@ -70,13 +69,13 @@ static int init_pool(fx_pool *pool, const fx_executor_config *config) {
     atomic_init(&pool->core_timeout, config->core_timeout);
     atomic_init(&pool->rejection, config->rejection);
     pool->queue_capacity = config->queue_capacity;
-    pool->stack_size = config->stack_size;
     pool->resizable = config->resizable;
     pool->on_reject = config->on_reject;
 
     bool unbounded = config->queue_capacity == FX_UNBOUNDED;
     fx_settings settings = {
         FX_SETTINGS_OF(*config),
+        .stack_size = config->stack_size,
         .threads = (unsigned)config->max_threads,
         .most_seats = FX_MAX_THREADS,
         .capacity = unbounded ? FX_TICKET_MASK : (uint64_t)config->queue_capacity,

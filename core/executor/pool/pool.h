@@ -29,7 +29,6 @@ typedef struct {
     fx_seat *last_vacated; /* the next thread to exit joins its thread */
 
     int64_t queue_capacity;
-    size_t stack_size;
     bool resizable;
     fx_reject_fn on_reject;
 

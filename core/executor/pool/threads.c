@@ -215,12 +215,12 @@ static int start_thread(fx_pool *pool, fx_seat *seat, fx_job first) {
     if (!told)
         return -ENOMEM;
     *told = (orders){seat, first, seat->joinable, seat->thread};
-    fx_thread_spec spec = {pool->executor.placement, seat->worker.runner.index, pool->stack_size};
     pthread_t thread;
-    int error = fx__thread_start(&thread, &spec, worker_main, told);
+    int error = fx__thread_start(pool->executor.launcher, seat->worker.runner.index, &thread,
+                                 worker_main, told);
     if (error) {
         free(told);
-        return fx__fail(error, "no thread could be started: %s", fx_strerror(error));
+        return error;
     }
     seat->thread = thread;
     seat->occupied = seat->joinable = true;

@@ -34,18 +34,21 @@ typedef struct {
     /** Threads that work on a call: its caller and `parallelism` - 1 workers. From 1 to
      * FX_MAX_THREADS. Default FX_AUTO: the CPUs this process may use. */
     int parallelism;
-    /** Where workers run: FX_PIN_AUTO (the default), another FX_PIN_ value, or a CPU list, whose
+    /** Where workers run: FX_PIN_NONE (the default), another FX_PIN_ value, or a CPU list, whose
      * first entry is left for the caller. Callers are never pinned. */
     const char *pinning;
     size_t stack_size; /**< Bytes of stack for each worker. Default 0: the system's size. */
     /** Hears of submitted tasks whose failure nobody reads. Default NULL: fx_print_failure(). */
     fx_failure_fn on_failure;
     void *context; /**< Passed to `on_failure`. */
+    /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
+     * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
+    bool block_signals;
 } fx_forkjoin_config;
 
 /** The default settings. */
 #define FX_FORKJOIN_CONFIG_INIT                                                                    \
-    { sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_AUTO, 0, NULL, NULL }
+    { sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_NONE, 0, NULL, NULL, false }
 
 /**
  * Makes a pool and starts its workers. `config` may be NULL for the defaults.

@@ -89,6 +89,10 @@ typedef struct fx_executor_config {
     fx_after_hook after_task;       /**< Optional. */
     fx_terminate_hook on_terminate; /**< Optional. */
     void *context;                  /**< Passed to every hook. */
+
+    /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
+     * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
+    bool block_signals;
 } fx_executor_config;
 
 /** The default settings. */
@@ -96,7 +100,7 @@ typedef struct fx_executor_config {
     {                                                                                              \
         sizeof(fx_executor_config), "fastexec", FX_AUTO, FX_AUTO, 4096, INT64_C(60000000000),      \
             FX_REJECT_ABORT, false, true, true, FX_PIN_NONE, 0, true, false, NULL, NULL, NULL,     \
-            NULL, NULL, NULL, NULL, NULL                                                           \
+            NULL, NULL, NULL, NULL, NULL, false                                                    \
     }
 
 /**

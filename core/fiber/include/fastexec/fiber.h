@@ -31,13 +31,17 @@ typedef struct fx_fiber_config {
     fx_after_hook after_task;       /**< Optional. Likewise. */
     fx_terminate_hook on_terminate; /**< Optional. */
     void *context;                  /**< Passed to every hook. */
+
+    /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
+     * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
+    bool block_signals;
 } fx_fiber_config;
 
 /** The default settings. */
 #define FX_FIBER_CONFIG_INIT                                                                       \
     {                                                                                              \
         sizeof(fx_fiber_config), "fastexec", FX_AUTO, true, true, false, INT64_C(1) << 20,         \
-            (size_t)256 << 10, FX_PIN_NONE, NULL, NULL, NULL, NULL, NULL, NULL, NULL               \
+            (size_t)256 << 10, FX_PIN_NONE, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false        \
     }
 
 /**
