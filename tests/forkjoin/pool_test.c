@@ -93,31 +93,6 @@ TEST(a_pool_stays_inside_its_creators_cpus) {
     assert_int_equal(side_join(&rank), 0);
 }
 
-static int note_cpu(void *cpu, void **result) {
-    cpu_set_t own;
-    sched_getaffinity(0, sizeof own, &own);
-    *(int *)cpu = CPU_COUNT(&own) == 1 ? sched_getcpu() : -1;
-    return 0;
-}
-
-/* The CPU that some worker is pinned to, or -1. */
-static int a_workers_cpu(fx_forkjoin *pool) {
-    int cpu;
-    fx_future *future;
-    CHECK(fx_forkjoin_submit(pool, note_cpu, &cpu, &future) == 0 && finish(future) == 0);
-    return cpu;
-}
-
-static bool has_worker_on(fx_forkjoin *pool, int cpu) {
-    for (unsigned index = 1; index < pool->parallelism; index++) {
-        cpu_set_t mask;
-        pthread_getaffinity_np(pool->workers[index].thread, sizeof mask, &mask);
-        if (CPU_ISSET((unsigned)cpu, &mask))
-            return true;
-    }
-    return false;
-}
-
 TEST(pools_are_independent) {
     fx_forkjoin *a = make_forkjoin(2), *b = make_forkjoin(3);
     assert_int_equal(FX_RUN(a, fib, 18), plain_fib(18));
