@@ -1,7 +1,18 @@
 /* Switching stacks; context.h has the declarations.
  *
- * There is deliberately no GNU property note. A shadow stack would not follow the switch, and
- * without the note the linker marks nothing that contains this file as able to use one. */
+ * The linker marks its output with a branch protection only if every input has it. This file
+ * always has IBT, or BTI and PAC, since a build's C flags do not reach it and the instructions do
+ * nothing on older processors. It must not claim a shadow stack (SHSTK, GCS), which would not
+ * follow the switch. */
+
+.macro gnu_property type, features
+    .pushsection .note.gnu.property, "a", %note
+    .p2align 3
+    .long 4, 16, 5 /* the sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
+    .asciz "GNU"
+    .long \type, 4, \features, 0
+    .popsection
+.endm
 
 .macro function name
     .globl \name
@@ -21,7 +32,10 @@
 
 #if defined(__x86_64__)
 
+gnu_property 0xc0000002, 1 /* GNU_PROPERTY_X86_FEATURE_1_AND: IBT */
+
 .macro save_registers
+    endbr64
     .irp register, rbp, rbx, r12, r13, r14, r15
     pushq %\register
     .cfi_adjust_cfa_offset 8
@@ -53,6 +67,8 @@ end fx__enter_stack
 
 #elif defined(__aarch64__)
 
+gnu_property 0xc0000000, 3 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI and PAC */
+
 .macro save first, second, offset
     stp \first, \second, [sp, \offset]
     .cfi_rel_offset \first, \offset
@@ -78,7 +94,10 @@ end fx__enter_stack
     \action d14, d15, 144
 .endm
 
+/* The return address is signed with its own stack's pointer, and checked once that is back. */
 .macro save_registers
+    hint 25 /* paciasp, which is also a landing pad for BTI */
+    .cfi_negate_ra_state
     sub sp, sp, 160
     .cfi_adjust_cfa_offset 160
     each_pair save
@@ -92,12 +111,15 @@ function fx__switch_stack
     each_pair restore
     add sp, sp, 160
     .cfi_adjust_cfa_offset -160
+    hint 29 /* autiasp */
+    .cfi_negate_ra_state
     ret
 end fx__switch_stack
 
 function fx__enter_stack
     save_registers
     mov sp, x1
+    .cfi_negate_ra_state
     .cfi_undefined x30 /* the outermost frame, for unwinders */
     mov x29, xzr       /* and for those who follow frame pointers */
     mov x0, x3
