@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(fastexec VERSION 0.1.0 LANGUAGES C ASM
+project(fastexec VERSION 0.2.0 LANGUAGES C ASM
         DESCRIPTION "Work-stealing executor, fork-join pool, timers and fibers for C")
 
 option(FASTEXEC_BUILD_BENCH "Build fxbench" ${PROJECT_IS_TOP_LEVEL})

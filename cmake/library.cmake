@@ -30,13 +30,18 @@ target_include_directories(fastexec_internal INTERFACE ${PROJECT_SOURCE_DIR} ${p
 target_include_directories(fastexec_internal SYSTEM INTERFACE ${FASTEXEC_CK_INCLUDE_DIRS})
 target_compile_definitions(fastexec_internal INTERFACE _GNU_SOURCE)
 
-set(library_dependencies Threads::Threads PkgConfig::FASTEXEC_HWLOC m)
+set(library_dependencies Threads::Threads PkgConfig::FASTEXEC_HWLOC m ${CMAKE_DL_LIBS})
 
 add_library(fastexec_objects OBJECT ${library_sources})
 set_target_properties(fastexec_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                       C_VISIBILITY_PRESET hidden)
 target_compile_options(fastexec_objects PRIVATE -Wconversion -fno-semantic-interposition
                        -ftls-model=initial-exec)
+# FX_NO_UNWIND() marks whichever function it ends up in. Link-time optimisation could inline it
+# into one of the user's, whose own catch blocks would then stop working.
+target_compile_options(fastexec_objects PRIVATE -fno-lto)
+target_compile_options(fastexec_objects PRIVATE
+                       $<$<COMPILE_LANGUAGE:C>:-include${PROJECT_SOURCE_DIR}/core/base/resident.h>)
 target_link_libraries(fastexec_objects PRIVATE fastexec_internal ${library_dependencies})
 
 add_library(fastexec SHARED $<TARGET_OBJECTS:fastexec_objects>)
@@ -49,9 +54,11 @@ foreach(library fastexec fastexec_static)
   target_link_libraries(${library} PRIVATE ${library_dependencies})
 endforeach()
 
-# nodelete: thread-exit destructors and the shared pool's workers may outlive a dlclose.
-set(version_script ${PROJECT_SOURCE_DIR}/cmake/fastexec.map)
-target_link_options(fastexec PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions
+# Each minor version may change the ABI, so it has its own SONAME, symbol version and package name.
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set(version_script ${PROJECT_BINARY_DIR}/fastexec.map)
+configure_file(cmake/fastexec.map.in ${version_script} @ONLY)
+target_link_options(fastexec PRIVATE LINKER:-Bsymbolic-functions
                     LINKER:--version-script=${version_script})
 set_target_properties(fastexec PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+                      SOVERSION ${abi_version} LINK_DEPENDS ${version_script})

@@ -75,10 +75,31 @@ static void a_thread_that_used_the_library_may_exit_after_it_is_closed(void **st
     assert_no_thread_is_left();
 }
 
+static void *run_plugin(void *path) {
+    void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    CHECK(plugin);
+    int (*run)(void) = find(plugin, "plugin_run");
+    CHECK(run() == 0);
+    CHECK(dlclose(plugin) == 0);
+    return NULL;
+}
+
+/* One plugin leaves only a thread-exit destructor behind, and the other leaves workers. */
+static void a_plugin_that_links_the_static_library_stays_mapped(void **state) {
+    char *plugins[] = {PROMISE_PLUGIN, POOL_PLUGIN};
+    for (size_t i = 0; i < sizeof plugins / sizeof *plugins; i++) {
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, run_plugin, plugins[i]), 0);
+        assert_int_equal(pthread_join(thread, NULL), 0);
+        assert_non_null(dlopen(plugins[i], RTLD_NOW | RTLD_NOLOAD));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loading_and_closing_in_a_loop_leaves_no_thread),
         cmocka_unit_test(a_thread_that_used_the_library_may_exit_after_it_is_closed),
+        cmocka_unit_test(a_plugin_that_links_the_static_library_stays_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

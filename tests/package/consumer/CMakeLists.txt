@@ -1,4 +1,4 @@
-# A user's project. It fetches the library from REPOSITORY if that is set, or else finds it.
+# A user's project. It fetches the library from REPOSITORY, builds it from SOURCE, or finds it.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES C CXX)
 
@@ -7,6 +7,8 @@ if(REPOSITORY)
   include(FetchContent)
   FetchContent_Declare(fastexec GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
   FetchContent_MakeAvailable(fastexec)
+elseif(SOURCE)
+  add_subdirectory(${SOURCE} fastexec)
 else()
   find_package(fastexec ${WANTED_VERSION} REQUIRED)
 endif()
@@ -20,4 +22,6 @@ foreach(language c cxx)
   target_link_libraries(${language}_shared PRIVATE fastexec::fastexec)
   target_link_libraries(${language}_static PRIVATE fastexec::fastexec_static)
 endforeach()
+add_executable(own_catch own_catch.cpp)
+target_link_libraries(own_catch PRIVATE fastexec::fastexec_static)
 add_compile_definitions(EXPECT_NO_INTERNALS)
