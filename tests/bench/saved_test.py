@@ -5,6 +5,7 @@ import shutil
 import statistics
 import unittest
 from collections.abc import Iterable
+from pathlib import Path
 from xml.etree import ElementTree
 
 from tool import ToolTest
@@ -78,6 +79,28 @@ class Saved(ToolTest):
         for expected in ['It\'s "100%" <set> & `fixed`', "'two lines_@x'", "100 ns", "300 ns"]:
             self.assertIn(expected, text)
         self.assertNotIn("320 ns", text)
+
+
+class Released(ToolTest):
+    """A file that the fxbench of release 0.1 saved. Never save it again."""
+
+    path = Path(__file__).resolve().with_name("saved_by_0.1.json")
+
+    def test_report_keeps_every_figure(self) -> None:
+        saved = json.loads(self.path.read_text())
+        self.assertEqual(self.rows("report", str(self.path)), saved["results"])
+        printed = self.run_tool("report", str(self.path)).stdout
+        for expected in [saved["machine"]["processor"], "execute/empty", "mutex"]:
+            self.assertIn(expected, printed)
+
+    def test_compare_pairs_every_figure(self) -> None:
+        printed = self.run_tool("compare", str(self.path), str(self.path)).stdout
+        self.assertIn("0 better, 0 worse, 6 within", printed)
+
+    @unittest.skipUnless(shutil.which("gnuplot"), "needs gnuplot")
+    def test_chart_draws_it(self) -> None:
+        svg = ElementTree.fromstring(self.run_tool("chart", str(self.path), "execute/empty").stdout)
+        self.assertIn("Execute empty tasks from one thread", "".join(svg.itertext()))
 
 
 if __name__ == "__main__":
