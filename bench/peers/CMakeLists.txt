@@ -57,6 +57,9 @@ native_peer(pthreadpool PTHREADPOOL libpthreadpool-dev ${PTHREADPOOL})
 pkg_check_modules(TBB QUIET IMPORTED_TARGET tbb)
 native_peer(onetbb TBB_FOUND "libtbb-dev and g++" PkgConfig::TBB)
 
+find_path(MOODYCAMEL concurrentqueue/blockingconcurrentqueue.h)
+native_peer(moodycamel MOODYCAMEL "libconcurrentqueue-dev and g++")
+
 find_path(TASKFLOW taskflow/taskflow.hpp HINTS ${FXBENCH_PEERS_PREFIX}/include)
 native_peer(taskflow TASKFLOW "Taskflow and g++")
 if(TARGET peer_taskflow)

@@ -44,6 +44,8 @@ EXECUTE("execute/one-cpu", "n=200000 cpus=1",
 EXECUTE("execute/neighbour", "n=200000 neighbours=1",
         .summary = "Execute empty tasks beside a busy process", .targets = {BENCH_TWICE_PEERS})
 
+EXECUTE("execute/task-250ns", "n=150000 task_ns=250", .summary = "Execute tasks of 250 ns",
+        .targets = {LEVEL_WITH_PEERS("time")})
 EXECUTE("execute/task-1us", "n=40000 task_ns=1000", .summary = "Execute tasks of 1 us",
         .targets = {LEVEL_WITH_MUTEX, LEVEL_WITH_PEERS("time")})
 EXECUTE("execute/task-10us", "n=5000 task_ns=10000", .summary = "Execute tasks of 10 us",
@@ -60,12 +62,25 @@ SCENARIO("execute/sampling", "execute", .only = "fastexec*", .rounds = 101,
          .summary = "What timing samples cost on empty tasks",
          .params = "n=1000000 producers=1 capacity=1024 task_ns=0 sleep_ns=0",
          .targets = {{.against = "fastexec-unsampled", .ratio = BENCH_WITHIN(5)}})
-SCENARIO("execute/nested", "nested", .without = "fastexec-*",
-         .summary = "Empty tasks that each execute another",
-         .params = "n=200000 chains=64 capacity=1024 task_ns=0", .targets = {BENCH_TWICE_PEERS})
 SCENARIO("execute/backlog", "backlog", .without = "fastexec-*", .rounds = 3,
          .summary = "Queue tasks behind blocked workers, then run them",
          .params = "n=500000 cold=1", .metrics = "time task_bytes", .targets = {BENCH_TWICE_PEERS})
+
+/* A tree would fill the bounded queues of the peers that it leaves out. */
+#define TREE .without = "fastexec-* go-channel jdk-threadpool", .params = "chains=1 fanout=2"
+#define CHAINS(own_params) .without = "fastexec-*", .params = "fanout=1 capacity=1024 " own_params
+#define NESTED(scenario, shape, described) \
+    SCENARIO(scenario, "nested", shape " n=500000 task_ns=0", \
+             .summary = "Empty tasks that execute others: " described, \
+             .targets = {{.absolute = true, .limit = 7}, \
+                         {.against = "jdk-forkjoin*", .ratio = 3}, BENCH_TWICE_PEERS}) \
+    SCENARIO(scenario "-250ns", "nested", shape " n=150000 task_ns=250", \
+             .summary = "Tasks of 250 ns that execute others: " described, \
+             .targets = {LEVEL_WITH_PEERS("time")})
+
+NESTED("nested/tree", TREE, "a binary tree")
+NESTED("nested/chains-2", CHAINS("chains=2"), "2 chains")
+NESTED("nested/chains-64", CHAINS("chains=64"), "64 chains")
 
 SCENARIO("submit/round-trip", "submit", .without = "fastexec-*", .tier = BENCH_DEMO,
          .summary = "Submit a task, then get its result",
@@ -88,6 +103,16 @@ PACED("latency/bursts", "n=1280 task_ns=1000 burst=64 gap_ns=5000000", LATENCY,
 PACED("pool/trickle", "n=100 task_ns=0 gap_ns=1000000", .metrics = "cpu",
       .summary = "CPU time for one empty task a millisecond",
       .targets = {{.against = "mutex", .ratio = BENCH_WITHIN(25)}, LEVEL_WITH_PEERS("cpu")})
+#define STEADY(scenario, described, own_params) \
+    SCENARIO(scenario, "steady", .only = "fastexec mutex", .metrics = "pool_cpu", \
+             .summary = "CPU time for each of " described " empty tasks a second", \
+             .params = "capacity=4096 " own_params, \
+             .targets = {{.against = "mutex", .ratio = BENCH_WITHIN(100)}})
+STEADY("pool/rate-1k", "1,000", "rate=1000 n=50")
+STEADY("pool/rate-5k", "5,000", "rate=5000 n=250")
+STEADY("pool/rate-10k", "10,000", "rate=10000 n=500")
+STEADY("pool/rate-50k", "50,000", "rate=50000 n=2500")
+STEADY("pool/rate-200k", "200,000", "rate=200000 n=10000")
 SCENARIO("pool/idle", "idle", .without = "fastexec-*", .rounds = 1,
          .summary = "Wake-ups of an idle pool in 250 ms", .metrics = "wakeup_count",
          .params = "n=10000 capacity=1024 settle_ns=50000000 idle_ns=250000000",

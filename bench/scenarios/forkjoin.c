@@ -20,8 +20,8 @@ static uint64_t every_item(void) {
 
 BENCH_SCENARIO(.name = "forkjoin/fib-27",
                .summary = "fib(27), a fork at every call, in every style", .workload = "fib",
-               .params = "depth=27", .expect = fibonacci, .rounds = 5, .tier = BENCH_DEMO,
-               .targets = {{.against = "mutex", .ratio = 2}, BENCH_TWICE_PEERS})
+               .without = "fastexec-pinned", .params = "depth=27", .expect = fibonacci, .rounds = 5,
+               .tier = BENCH_DEMO, .targets = {{.against = "mutex", .ratio = 2}, BENCH_TWICE_PEERS})
 
 BENCH_SCENARIO(.name = "forkjoin/fib-36", .summary = "fib(36), a fork at every call",
                .workload = "fib", .only = "fastexec,fastexec-1,rayon", .params = "depth=36",
@@ -64,6 +64,7 @@ static void add_light_loop(long count, const char *size, bool paused) {
         .summary = BENCH_TEXT("Add 1 to each of %ld floats, %s", count,
                               paused ? "after a pause of 5 ms" : "again and again"),
         .workload = "light-loop",
+        .without = "fastexec-pinned",
         .params = BENCH_TEXT("n=%ld pause_us=%d", count, paused ? 5000 : 0),
         .expect = every_item,
         .tier = count > 10000000 ? BENCH_LARGE : BENCH_USUAL,
@@ -85,12 +86,25 @@ BENCH_AT_START {
 }
 
 BENCH_SCENARIO(.name = "loop/triangular", .summary = "Each item costs more than the last",
-               .workload = "skewed-loop", .params = "n=10000 shape=triangular",
-               .expect = every_item, .targets = {{.against = "serial", .ratio = 1.85}})
+               .workload = "skewed-loop", .without = "fastexec-pinned",
+               .params = "n=10000 shape=triangular", .expect = every_item,
+               .targets = {{.against = "serial", .ratio = 1.85}})
 
 BENCH_SCENARIO(.name = "loop/random", .summary = "One item in 64 has nine tenths of the work",
-               .workload = "skewed-loop", .params = "n=10000 shape=random", .expect = every_item,
+               .workload = "skewed-loop", .without = "fastexec-pinned",
+               .params = "n=10000 shape=random", .expect = every_item,
                .targets = {{.against = "serial", .ratio = 1.85}})
+
+#define BESIDE_PINNED                                                                              \
+    .only = "fastexec fastexec-pinned",                                                            \
+    .targets = {{.against = "fastexec-pinned", .ratio = BENCH_WITHIN(10)}}
+
+BENCH_SCENARIO(.name = "pinned/loop", .summary = "Add 1 to 100,000 floats, unpinned and pinned",
+               .workload = "light-loop", .params = "n=100000 pause_us=0", .expect = every_item,
+               BESIDE_PINNED)
+
+BENCH_SCENARIO(.name = "pinned/fib", .summary = "fib(36), unpinned and pinned", .workload = "fib",
+               .params = "depth=36", .expect = fibonacci, BESIDE_PINNED)
 
 static void add_solver(const char *size, const char *grid, bool crowded) {
     bench_add_scenario(

@@ -12,6 +12,10 @@ static void start(void) {
     pool = bench_forkjoin(bench_param("workers"));
 }
 
+static void start_pinned(void) {
+    pool = bench_pinned_forkjoin(bench_param("workers"), "spread");
+}
+
 /* Enters run(function) as fastexec, and with one thread as fastexec-1. */
 #define ON_ALL_AND_ON_ONE(workload, run, function)                                                 \
     static void function##_on_all(void) {                                                          \
@@ -37,6 +41,12 @@ static uint64_t run_fib(int n) {
     return FX_RUN(pool, fib, n);
 }
 ON_ALL_AND_ON_ONE("fib", bench_run_search, run_fib)
+
+static void pinned_fib(void) {
+    start_pinned();
+    bench_run_search(run_fib);
+}
+BENCH_CONTENDER("fib", "fastexec-pinned", pinned_fib)
 
 typedef struct {
     int n;
@@ -156,6 +166,9 @@ static void parallel_for(size_t count, bench_range_fn body, void *arg) {
 
 static const bench_loops fastexec = {start, parallel_for, parallel_for};
 BENCH_LOOPS("fastexec", fastexec)
+
+static const bench_loops pinned = {start_pinned, parallel_for, parallel_for};
+BENCH_LOOPS("fastexec-pinned", pinned)
 
 typedef struct {
     const bench_poisson *system;

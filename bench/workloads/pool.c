@@ -11,7 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
+
+static const int64_t SECOND = 1000000000;
 
 /* Set before the pool starts, then only read; alone on its cache lines. */
 static struct {
@@ -21,6 +24,7 @@ static struct {
     long sleep;
     long producers;
     long chains;
+    long fanout;
     long long_every;
     long long_steps;
     int64_t *start_times;
@@ -100,11 +104,11 @@ static void run_execute(void) {
     free(others);
 }
 
-/* "nested": each task hands over the next one of its chain. */
+/* "nested": each task hands over `fanout` more. One makes chains, and two a binary tree. */
 
-static int chained_task(void *number) {
-    long next = (long)number + job.chains;
-    if (next <= job.size)
+static int nested_task(void *number) {
+    long first = ((long)number - 1) * job.fanout + job.chains + 1;
+    for (long next = first; next < first + job.fanout && next <= job.size; next++)
         job.pool->execute(bench_pointer(next));
     return plain_task(number);
 }
@@ -112,11 +116,16 @@ static int chained_task(void *number) {
 static void run_nested(void) {
     job.steps = steps_for("task_ns");
     job.chains = bench_param("chains");
+    job.fanout = bench_param("fanout");
     if (job.pool->run_loop)
         bench_skip();
-    if (job.chains < 1 || job.chains > bench_param("capacity"))
+    if (job.fanout < 1)
+        bench_fail("fanout must be at least 1");
+    /* Most of a tree may be queued at once. */
+    long capacity = job.fanout > 1 ? job.size : bench_param("capacity");
+    if (job.chains < 1 || job.chains > capacity)
         bench_fail("chains must be from 1 to the capacity, or the workers would block each other");
-    create_pool(chained_task);
+    job.pool->create((size_t)bench_param("workers"), (size_t)capacity, nested_task);
     while (bench_next()) {
         int64_t started = start_trial();
         for (long number = 1; number <= job.chains && number <= job.size; number++)
@@ -242,6 +251,52 @@ static void run_paced(void) {
     free(job.start_times);
 }
 
+/*
+ * "steady": evenly spaced empty tasks, and the CPU time that the pool spends on them. A sleep is
+ * too coarse for these gaps and costs as much as a task, so the producer spins. Of its CPU time,
+ * only what it spends handing tasks over is counted.
+ */
+
+static int64_t cpu_time(clockid_t clock) {
+    struct timespec used;
+    BENCH_REQUIRE(clock_gettime(clock, &used) == 0);
+    return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+static int64_t cpu_time_of_other_threads(void) {
+    int64_t own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    return cpu_time(CLOCK_PROCESS_CPUTIME_ID) - own;
+}
+
+/* Reading the clock is a system call, whose cost is measured and taken off. */
+static int64_t cpu_time_to_execute(long number) {
+    int64_t first = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    int64_t before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    job.pool->execute(bench_pointer(number));
+    return cpu_time(CLOCK_THREAD_CPUTIME_ID) - before - (before - first);
+}
+
+static void run_steady(void) {
+    long rate = bench_param("rate");
+    if (rate < 1)
+        bench_fail("rate must be at least 1");
+    if (job.pool->run_loop)
+        bench_skip();
+    create_pool(plain_task);
+    while (bench_next()) {
+        int64_t used = -cpu_time_of_other_threads();
+        int64_t started = start_trial();
+        for (long number = 1; number <= job.size; number++) {
+            used += cpu_time_to_execute(number);
+            bench_spin(started + number * SECOND / rate - bench_now());
+        }
+        await_all(started);
+        used += cpu_time_of_other_threads();
+        bench_report("pool_cpu", (double)used / (double)job.size);
+    }
+    destroy_pool();
+}
+
 /* "lifecycle": create a pool, give it a task for each worker, destroy it. */
 
 static _Atomic(uint64_t) lifecycle_sum;
@@ -322,10 +377,9 @@ static void run_backlog(void) {
 static const struct {
     const char *name;
     void (*run)(void);
-} workloads[] = {{"execute", run_execute},     {"nested", run_nested},
-                 {"submit", run_submit},       {"paced", run_paced},
-                 {"idle", run_idle},           {"backlog", run_backlog},
-                 {"lifecycle", run_lifecycle}, {NULL, NULL}};
+} workloads[] = {{"execute", run_execute},     {"nested", run_nested}, {"submit", run_submit},
+                 {"paced", run_paced},         {"idle", run_idle},     {"backlog", run_backlog},
+                 {"lifecycle", run_lifecycle}, {"steady", run_steady}, {NULL, NULL}};
 
 void bench_add_pool(const char *name, void (*run)(void)) {
     for (size_t i = 0; workloads[i].name; i++)

@@ -12,8 +12,22 @@ class Scenarios(ToolTest):
     program = os.environ["FXBENCH"]
 
     def test_executor_scenarios_run_beside_the_baseline(self) -> None:
-        for row in self.rows(*SMALL, "execute/", "submit/", "latency/", "pool/"):
+        for row in self.rows(*SMALL, "execute/", "nested/", "submit/", "latency/", "pool/"):
             self.assertEqual(len(names(row)), 2, row["scenario"])
+
+    def test_a_worker_waits_for_its_own_tasks(self) -> None:
+        rows = self.rows(*SMALL, "worker/")
+        self.assertEqual([names(row) for row in rows], [["fastexec"]] * 2)
+
+    def test_a_tree_of_any_width_outgrows_no_queue(self) -> None:
+        (row,) = self.rows("nested/tree", *SMALL, "--set", "fanout=7", "--set", "chains=3")
+        self.assertEqual(names(row), ["fastexec", "mutex"])
+
+    def test_variants_run_beside_the_default(self) -> None:
+        for row in self.rows("pinned/", *SMALL, "--set", "depth=15"):
+            self.assertEqual(names(row), ["fastexec", "fastexec-pinned"])
+        (row,) = self.rows("pool/after-spike", *SMALL, "--set", "spike=20")
+        self.assertEqual(names(row), ["fastexec", "fastexec-fresh"])
 
     def test_every_call_gives_right_results(self) -> None:
         for row in self.rows(*SMALL, "call/"):

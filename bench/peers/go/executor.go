@@ -127,10 +127,12 @@ func executeWorkload(makePool poolMaker) {
 
 func nestedWorkload(makePool poolMaker) {
 	size, chains, steps := param("n"), param("chains"), stepsFor("task_ns")
+	fanout := param("fanout")
 	var execute func(int)
 	execute = makePool(func(number int) {
-		if number+chains <= size {
-			execute(number + chains)
+		first := (number-1)*fanout + chains + 1
+		for next := first; next < first+fanout && next <= size; next++ {
+			execute(next)
 		}
 		workAndCount(number, steps)
 	})

@@ -6,12 +6,14 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
 import java.util.concurrent.Phaser;
+import java.util.concurrent.RecursiveAction;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 
 /** ThreadPoolExecutor and ForkJoinPool in the workloads of bench/workloads/pool.c. */
@@ -19,11 +21,14 @@ final class ExecutorContenders {
     static {
         enter("jdk-threadpool", ExecutorContenders::threadPool);
         enter("jdk-forkjoin", ExecutorContenders::forkJoinPool);
+        Driver.register("nested", "jdk-threadpool", () -> nestedByExecute(threadPool()));
+        Driver.register("nested", "jdk-forkjoin", () -> nestedByFork(forkJoinPool()));
+        Driver.register("nested", "jdk-forkjoin-lifo",
+                () -> nestedByFork(new ForkJoinPool(Driver.param("workers"))));
     }
 
     private static void enter(String name, Supplier<ExecutorService> pools) {
         Driver.register("execute", name, () -> execute(pools.get()));
-        Driver.register("nested", name, () -> nested(pools.get()));
         Driver.register("submit", name, () -> submit(pools.get()));
         Driver.register("paced", name, () -> paced(pools.get()));
         Driver.register("lifecycle", name, () -> lifecycle(pools));
@@ -43,7 +48,7 @@ final class ExecutorContenders {
     }
 
     /** Unbounded, and first in, first out, as is advised for tasks that are never joined. */
-    private static ExecutorService forkJoinPool() {
+    private static ForkJoinPool forkJoinPool() {
         return new ForkJoinPool(Driver.param("workers"),
                 ForkJoinPool.defaultForkJoinWorkerThreadFactory, null, true);
     }
@@ -130,21 +135,49 @@ final class ExecutorContenders {
 
     private static final class Chains {
         static final int SIZE = Driver.param("n"), COUNT = Driver.param("chains");
+        static final int FANOUT = Driver.param("fanout");
         static final long STEPS = stepsFor("task_ns");
     }
 
-    private static void extendChain(ExecutorService pool, int number) {
-        if (number <= Chains.SIZE)
-            pool.execute(() -> {
-                extendChain(pool, number + Chains.COUNT);
-                work(number, Chains.STEPS);
-            });
+    private static void runNested(int number, IntConsumer handOver) {
+        int first = (number - 1) * Chains.FANOUT + Chains.COUNT + 1;
+        for (int i = 0; i < Chains.FANOUT; i++)
+            if (first + i <= Chains.SIZE)
+                handOver.accept(first + i);
+        work(number, Chains.STEPS);
     }
 
-    private static void nested(ExecutorService pool) throws Exception {
+    private static void nestedByExecute(ExecutorService pool) throws Exception {
+        nested(new IntConsumer() {
+            @Override
+            public void accept(int number) {
+                pool.execute(() -> runNested(number, this));
+            }
+        });
+    }
+
+    /** One object for each task, pushed straight onto the worker's own deque. */
+    private static final class Forked extends RecursiveAction {
+        private final int number;
+
+        Forked(int number) {
+            this.number = number;
+        }
+
+        @Override
+        protected void compute() {
+            runNested(number, next -> new Forked(next).fork());
+        }
+    }
+
+    private static void nestedByFork(ForkJoinPool pool) throws Exception {
+        nested(number -> pool.execute(new Forked(number)));
+    }
+
+    private static void nested(IntConsumer start) throws Exception {
         Driver.trials(trial -> timeAll(trial, Chains.SIZE, () -> {
-            for (int number = 1; number <= Chains.COUNT; number++)
-                extendChain(pool, number);
+            for (int number = 1; number <= Math.min(Chains.COUNT, Chains.SIZE); number++)
+                start.accept(number);
         }));
     }
 

@@ -149,6 +149,7 @@ struct Chains<P> {
     pool: P,
     size: usize,
     count: usize,
+    fanout: usize,
     steps: u64,
 }
 
@@ -156,7 +157,8 @@ impl<P: Pool> Chains<P> {
     fn extend(&'static self, number: usize) {
         if number <= self.size {
             self.pool.execute(move || {
-                self.extend(number + self.count);
+                let first = (number - 1) * self.fanout + self.count + 1;
+                (first..first + self.fanout).for_each(|next| self.extend(next));
                 work(number, self.steps);
             });
         }
@@ -166,7 +168,7 @@ impl<P: Pool> Chains<P> {
 fn nested<P: Pool>() {
     let pool = P::new(param("workers"));
     let (size, count, steps) = (param("n"), param("chains"), steps_for("task_ns"));
-    let chains = leak(Chains { pool, size, count, steps });
+    let chains = leak(Chains { pool, size, count, fanout: param("fanout"), steps });
     trials(|trial| {
         trial.time(size, || {
             let started = Instant::now();
