@@ -62,12 +62,6 @@ STOPS(in_a_scheduled_task) {
     fx_executor_schedule(make(sized(1, 1, 8)), quit_call, NULL, FX_US(1), NULL);
 }
 
-STOPS(in_a_fiber) {
-    fx_executor *executor;
-    CHECK(fx_executor_create_fibers(&executor, NULL) == 0);
-    fx_executor_execute(executor, quit, NULL);
-}
-
 static int cancel_self(void *unused) {
     pthread_cancel(pthread_self());
     pthread_testcancel();
@@ -76,6 +70,13 @@ static int cancel_self(void *unused) {
 
 STOPS(by_cancellation) {
     fx_executor_execute(make(sized(1, 1, 8)), cancel_self, NULL);
+}
+
+/* Cancelled, because ThreadSanitizer's own pthread_exit() refuses to run on a fiber. */
+STOPS(in_a_fiber) {
+    fx_executor *executor;
+    CHECK(fx_executor_create_fibers(&executor, NULL) == 0);
+    fx_executor_execute(executor, cancel_self, NULL);
 }
 
 static void quit_before(const fx_task *task, void *unused) {
