@@ -56,11 +56,35 @@ static const char *take_range(const char **at, cpu_range *range) {
     return fault;
 }
 
+/* Whether `text` is a mask as sysfs and taskset print them, and no ordinary way to write a list:
+ * "ff", "0x3", "00000001" or "1,00000000". */
+static bool is_hex_mask(const char *text) {
+    static const char hex_digits[] = "0123456789abcdefABCDEF";
+    enum {
+        WORD = 8 /* digits between the commas */
+    };
+    const char *at = text + (text[0] == '0' && (text[1] == 'x' || text[1] == 'X') ? 2 : 0);
+    size_t digits = strspn(at, hex_digits);
+    for (at += digits; *at == ',' && strspn(at + 1, hex_digits) == WORD;)
+        at += 1 + WORD;
+    size_t length = (size_t)(at - text);
+    bool is_cpu_number =
+        strspn(text, "0123456789") == length && length != WORD && (text[0] != '0' || length == 1);
+    skip_blanks(&at);
+    return digits > 0 && !*at && !is_cpu_number;
+}
+
 int fx__cpu_list_parse(const char *text, const fx_cpu_mask *allowed, uint16_t *cpus, char *why,
                        size_t why_size) {
     const char *at = text;
     int count = 0;
     skip_blanks(&at);
+    if (is_hex_mask(at)) {
+        snprintf(why, why_size,
+                 "pinning: this looks like a hexadecimal mask; use a CPU list such as 0-3,8, as in "
+                 "sysfs's cpulist files");
+        return -EINVAL;
+    }
     do {
         cpu_range range;
         const char *fault = take_range(&at, &range);

@@ -27,6 +27,10 @@ static inline void fx__mask_add(fx_cpu_mask *mask, unsigned cpu) {
     CPU_SET_S(cpu, sizeof *mask, mask->bits);
 }
 
+static inline bool fx__mask_equal(const fx_cpu_mask *a, const fx_cpu_mask *b) {
+    return CPU_EQUAL_S(sizeof *a, a->bits, b->bits);
+}
+
 static inline unsigned fx__mask_count(const fx_cpu_mask *mask) {
     return (unsigned)CPU_COUNT_S(sizeof *mask, mask->bits);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <hwloc.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -54,15 +55,17 @@ static fx_machine *copy_machine(hwloc_topology_t topology) {
 }
 
 int fx__machine_load(fx_machine **machine) {
-    /* Disallowed CPUs are kept because the cpuset may grow. Without DONT_CHANGE_BINDING, hwloc
-     * moves the calling thread onto each CPU in turn. */
-    const unsigned long flags =
-        HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) != 0)
         return -ENOMEM;
+    /* This component would move the calling thread onto each CPU in turn. The call fails where
+     * hwloc has no such component, which serves as well. */
+    (void)hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     int error = 0;
-    if (hwloc_topology_set_flags(topology, flags) != 0 || hwloc_topology_load(topology) != 0)
+    errno = 0;
+    /* Disallowed CPUs are kept because the cpuset may grow. */
+    if (hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) != 0 ||
+        hwloc_topology_load(topology) != 0)
         error = errno ? -errno : -EIO;
     else if (!(*machine = copy_machine(topology)))
         error = -ENOMEM;
@@ -80,16 +83,24 @@ static void unlock_loading(void) {
     pthread_mutex_unlock(&loading);
 }
 
+static bool fork_waits;
+
 /* A child forked in the middle of a load would inherit our lock and hwloc's, both held. */
-__attribute__((constructor)) static void make_fork_wait_for_loading(void) {
-    pthread_atfork(lock_loading, unlock_loading, unlock_loading);
+__attribute__((constructor(101))) static void make_fork_wait_for_loading(void) {
+    fork_waits = pthread_atfork(lock_loading, unlock_loading, unlock_loading) == 0;
 }
 
 int fx__machine_shared(const fx_machine **machine) {
     static fx_machine *shared;
+    if (!fork_waits)
+        return -ENOMEM;
+    /* hwloc reads files, where a pending pthread_cancel would end the thread with the lock held. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     lock_loading();
     int error = shared ? 0 : fx__machine_load(&shared);
     *machine = shared;
     unlock_loading();
+    pthread_setcancelstate(cancel_state, NULL);
     return error;
 }

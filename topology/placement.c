@@ -1,5 +1,6 @@
 #include "topology/placement.h"
 
+#include "topology/allowed.h"
 #include "topology/plan.h"
 #include "topology/quota.h"
 
@@ -7,6 +8,7 @@
 #include <fastexec/pinning.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 struct fx_placement {
     fx_plan plan;
@@ -16,33 +18,36 @@ struct fx_placement {
 /* On a pinned worker, its pool's whole mask. */
 static _Thread_local const fx_cpu_mask *pinned_from;
 
-static int read_own_mask(fx_cpu_mask *mask) {
-    return sched_getaffinity(0, sizeof *mask, mask->bits) == 0 ? 0 : -errno;
+static void read_allowed(bool whole_process, fx_cpu_mask *mask) {
+    if (pinned_from && !whole_process)
+        *mask = *pinned_from;
+    else
+        fx__allowed_cpus(whole_process ? getpid() : 0, mask);
 }
 
-static int read_allowed(fx_cpu_mask *mask) {
-    if (!pinned_from)
-        return read_own_mask(mask);
-    *mask = *pinned_from;
-    return 0;
-}
-
-int fx_cpu_count(void) {
+static int count_cpus(bool whole_process) {
     fx_cpu_mask allowed;
-    unsigned count = read_allowed(&allowed) == 0 ? fx__mask_count(&allowed) : 1;
-    unsigned quota = fx__quota();
+    read_allowed(whole_process, &allowed);
+    unsigned count = fx__mask_count(&allowed), quota = fx__quota();
     return (int)(MIN(count, quota));
 }
 
-int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers, char *why,
-                         size_t why_size) {
+int fx_cpu_count(void) {
+    return count_cpus(false);
+}
+
+int fx__process_cpu_count(void) {
+    return count_cpus(true);
+}
+
+int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers,
+                         bool whole_process, char *why, size_t why_size) {
     fx_placement *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
+    read_allowed(whole_process, &made->allowed);
     fx_host host = {.allowed = &made->allowed, .quota = fx__quota, .machine = fx__machine_shared};
-    int error = read_allowed(&made->allowed);
-    if (!error)
-        error = fx__plan_make(&made->plan, &host, pinning, workers, why, why_size);
+    int error = fx__plan_make(&made->plan, &host, pinning, workers, why, why_size);
     if (error)
         free(made);
     else
@@ -56,12 +61,8 @@ void fx__placement_destroy(fx_placement *placement) {
     free(placement);
 }
 
-bool fx__placement_is_automatic(const fx_placement *placement) {
-    return placement->plan.is_automatic;
-}
-
-bool fx__placement_allows(const fx_placement *placement, unsigned cpu) {
-    return fx__mask_has(&placement->allowed, cpu);
+bool fx__placement_is_required(const fx_placement *placement) {
+    return placement->plan.is_required;
 }
 
 unsigned fx__placement_cpu(const fx_placement *placement, unsigned index) {
@@ -74,11 +75,12 @@ int fx__placement_bind(const fx_placement *placement, unsigned index, pthread_at
         fx__mask_add(&mask, fx__placement_cpu(placement, index));
         return -pthread_attr_setaffinity_np(attr, sizeof mask, mask.bits);
     }
-    /* A thread that can inherit the right mask starts sooner than one that is given it. */
-    const cpu_set_t *wanted = placement->allowed.bits;
-    if (read_own_mask(&mask) == 0 && CPU_EQUAL_S(sizeof mask, mask.bits, wanted))
+    /* A thread that can inherit the right mask starts sooner than one that is given it. If
+     * masks cannot be read, the pool's is a guess, which must not override the real one. */
+    if (sched_getaffinity(0, sizeof mask, mask.bits) != 0 ||
+        fx__mask_equal(&mask, &placement->allowed))
         return 0;
-    return -pthread_attr_setaffinity_np(attr, sizeof mask, wanted);
+    return -pthread_attr_setaffinity_np(attr, sizeof mask, placement->allowed.bits);
 }
 
 void fx__placement_enter(const fx_placement *placement) {

@@ -8,18 +8,19 @@
 
 typedef struct fx_placement fx_placement;
 
+/* As fx_cpu_count(), but from the main thread's mask, whichever thread asks. */
+int fx__process_cpu_count(void);
+
 /* Plans for a pool of `workers` threads, from the CPUs the calling thread may use (or, on a pinned
- * worker, those it was pinned from). `pinning` is FX_PIN_* or a CPU list; NULL is FX_PIN_NONE.
- * Returns 0 or -errno; for -EINVAL the cause is written to `why`. */
-int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers, char *why,
-                         size_t why_size);
+ * worker, those it was pinned from), or from the main thread's for the `whole_process`. `pinning`
+ * is FX_PIN_* or a CPU list; NULL is FX_PIN_NONE. Returns 0, -ENOMEM, or another -errno with the
+ * cause written to `why`. */
+int fx__placement_create(fx_placement **placement, const char *pinning, unsigned workers,
+                         bool whole_process, char *why, size_t why_size);
 void fx__placement_destroy(fx_placement *placement);
 
-/* Whether FX_PIN_AUTO pinned the workers, so that the user chose none of their CPUs. */
-bool fx__placement_is_automatic(const fx_placement *placement);
-
-/* Whether `cpu` is in the mask that the pool was made with. */
-bool fx__placement_allows(const fx_placement *placement, unsigned cpu);
+/* Whether the user asked for pinning, so that a worker must not run without it. */
+bool fx__placement_is_required(const fx_placement *placement);
 
 /* The CPU of worker `index`, in a pool that is pinned. */
 unsigned fx__placement_cpu(const fx_placement *placement, unsigned index);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fastexec/pinning.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,14 +83,19 @@ int fx__plan_make(fx_plan *plan, const fx_host *host, const char *pinning, unsig
     pin_mode mode = mode_of(pinning);
     if (mode == PIN_NONE || (mode == PIN_AUTO && !fills_host(host, workers)))
         return 0;
-    plan->is_automatic = mode == PIN_AUTO;
+    plan->is_required = mode != PIN_AUTO;
     int error = mode == PIN_LIST ? take_list(plan, host->allowed, pinning, why, why_size)
                                  : take_allowed(plan, host->allowed);
+    if (!error && (error = fit_to_machine(plan, host, mode, workers)) && error != -ENOMEM)
+        snprintf(why, why_size,
+                 "pinning: hwloc could not read the machine's layout (%s); check HWLOC_XMLFILE and "
+                 "other HWLOC_ variables",
+                 strerrordesc_np(-error));
     if (!error)
-        error = fit_to_machine(plan, host, mode, workers);
-    if (error)
-        fx__plan_free(plan);
-    return error;
+        return 0;
+    fx__plan_free(plan);
+    *plan = (fx_plan){0};
+    return mode == PIN_AUTO && error != -ENOMEM ? 0 : error;
 }
 
 void fx__plan_free(fx_plan *plan) {

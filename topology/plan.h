@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     uint16_t *cpus; /* worker i runs on cpus[i % cpu_count]; NULL if workers are not pinned */
     unsigned cpu_count;
-    bool is_automatic;   /* pinned by FX_PIN_AUTO */
+    bool is_required;    /* the user asked for pinning, and did not leave it to FX_PIN_AUTO */
     fx_victims *victims; /* NULL if no worker is nearer than another */
 } fx_plan;
 

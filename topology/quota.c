@@ -154,14 +154,14 @@ unsigned fx__quota_read(fx_open_fn open_file) {
 }
 
 static FILE *open_real(const char *path) {
-    return fopen(path, "re");
+    return fopen(path, "rce"); /* c: not a cancellation point */
 }
 
 unsigned fx__quota(void) {
     /* Reading the files costs more than starting a thread, yet a container can be resized. One word
      * holds the second of the last reading above its result, so no lock is left held by a fork. */
     static _Atomic(uint64_t) last;
-    struct timespec now;
+    struct timespec now = {0}; /* without a clock, the first reading stands */
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     uint64_t reading = atomic_load(&last);
     if (!reading || reading >> 16 != (uint64_t)now.tv_sec) {

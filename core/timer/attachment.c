@@ -160,8 +160,8 @@ static int attach(fx_executor *executor) {
         return -ENOMEM;
     timers->attachment.ops = &ops;
     timers->executor = executor;
-    int error = fx__clock_start(&timers->clock, &executor->owner, executor->launcher,
-                                executor->settings.threads);
+    int error =
+        fx__clock_start(&timers->clock, &executor->owner, executor->launcher, FX_TIMER_THREAD);
     if (error)
         free(timers);
     else

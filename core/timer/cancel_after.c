@@ -30,8 +30,10 @@ static int start_shared(shared_clock *inherited, shared_clock **started) {
         return -ENOMEM;
     shared->generation = fx__generation;
     shared->inherited = inherited;
-    int error = fx__launcher_create(&shared->launcher, &(fx_thread_settings){.threads = 1});
-    if (error || (error = fx__clock_start(&shared->clock, NULL, shared->launcher, 0)))
+    /* No thread's signal mask is right for everyone, so this one takes no signal. */
+    fx_thread_settings settings = {.threads = 1, .block_signals = true, .whole_process = true};
+    int error = fx__launcher_create(&shared->launcher, &settings);
+    if (error || (error = fx__clock_start(&shared->clock, NULL, shared->launcher, FX_TIMER_THREAD)))
         free_shared(shared);
     else
         *started = shared;

@@ -66,7 +66,9 @@ TEST(after_fork_an_inherited_executor_refuses_and_a_new_one_works) {
 
 static void wait_for_sigterm(void *arg) {
     (void)arg;
-    fx_executor *executor = make(sized(3, 3, 1));
+    fx_executor_config config = sized(3, 3, 1);
+    config.block_signals = true;
+    fx_executor *executor = make(config);
     CHECK(fx_executor_prestart_all(executor) == 3);
     sigset_t term;
     sigset_t before;
@@ -80,7 +82,7 @@ static void wait_for_sigterm(void *arg) {
     fx_executor_destroy(executor);
 }
 
-TEST(workers_never_take_a_signal_meant_for_the_program) {
+TEST(with_block_signals_workers_take_no_signal_of_the_programs) {
     in_child(wait_for_sigterm, NULL);
 }
 
@@ -139,7 +141,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exit_does_not_wait_for_a_blocked_task),
         cmocka_unit_test(after_fork_an_inherited_executor_refuses_and_a_new_one_works),
-        cmocka_unit_test(workers_never_take_a_signal_meant_for_the_program),
+        cmocka_unit_test(with_block_signals_workers_take_no_signal_of_the_programs),
         cmocka_unit_test(profiler_ticks_reach_workers_and_end_no_wait),
         cmocka_unit_test(a_new_worker_inherits_neither_affinity_nor_rounding_from_the_submitter),
     };

@@ -53,12 +53,23 @@ static void malformed_lists_are_refused_with_the_cause_and_place(void **state) {
     assert_refused("-1", "expected a CPU number at character 1");
     assert_refused("0,,1", "expected a CPU number at character 3");
     assert_refused("0,", "expected a CPU number at character 3");
-    assert_refused("0x3", "expected a CPU number at character 2");
     assert_refused("0-", "last CPU at character 3");
     assert_refused("0-3:", "expected a stride");
     assert_refused("0-3:0", "stride must be");
     assert_refused("1-3:18446744073709551615", "stride must be");
     assert_refused("0,3-1", "backwards at character 3");
+}
+
+static void masks_are_refused_by_name(void **state) {
+    const char *masks[] = {
+        "00000001", "00000000,00000003\n", "1,00000000", "10000000", " 03", "ff", "1F", "0x3",
+        "0X10"};
+    for (size_t i = 0; i < sizeof masks / sizeof *masks; i++)
+        assert_refused(masks[i], "hexadecimal mask");
+    assert_list("0", 0);
+    assert_list("10\n", 10);
+    assert_list("00-02", 0, 1, 2);
+    assert_list("00,01", 0, 1);
 }
 
 static void a_forbidden_cpu_is_named(void **state) {
@@ -78,6 +89,7 @@ int main(void) {
         cmocka_unit_test(ordinary_spellings_are_accepted),
         cmocka_unit_test(order_and_repeats_are_kept),
         cmocka_unit_test(malformed_lists_are_refused_with_the_cause_and_place),
+        cmocka_unit_test(masks_are_refused_by_name),
         cmocka_unit_test(a_forbidden_cpu_is_named),
         cmocka_unit_test(lists_past_the_limits_are_refused),
     };

@@ -52,7 +52,7 @@ static int restore_mask(void **state) {
 
 static fx_placement *place(const char *pinning, unsigned workers) {
     fx_placement *placement;
-    CHECK(fx__placement_create(&placement, pinning, workers, why, sizeof why) == 0);
+    CHECK(fx__placement_create(&placement, pinning, workers, false, why, sizeof why) == 0);
     return placement;
 }
 
@@ -174,7 +174,7 @@ static void under_a_mask_without_cpu_0_only_allowed_cpus_are_used(void **state) 
         fx__placement_destroy(placement);
     }
     fx_placement *refused = NULL;
-    assert_int_equal(fx__placement_create(&refused, "0", 1, why, sizeof why), -EINVAL);
+    assert_int_equal(fx__placement_create(&refused, "0", 1, false, why, sizeof why), -EINVAL);
     assert_non_null(strstr(why, "CPU 0 "));
     assert_null(refused);
 }

@@ -176,9 +176,10 @@ static void the_machine_is_not_loaded_unless_it_matters(void **state) {
     assert_int_equal(machine_requests, 0);
 }
 
-static void a_failure_to_load_the_machine_is_returned(void **state) {
+static void without_the_machine_only_auto_carries_on(void **state) {
     allow(0, 3);
     assert_int_equal(try_plan(FX_PIN_COMPACT, 4), -EIO);
+    assert_string_equal(placed(FX_PIN_AUTO, 4), "");
 }
 
 /* On MANY_CACHES. */
@@ -249,7 +250,7 @@ int main(void) {
         TEST(auto_pins_only_a_pool_that_fills_the_host),
         TEST(names_may_have_any_case_and_surrounding_space),
         TEST(the_machine_is_not_loaded_unless_it_matters),
-        TEST(a_failure_to_load_the_machine_is_returned),
+        TEST(without_the_machine_only_auto_carries_on),
         TEST(thieves_try_nearer_workers_first),
         TEST(a_sweep_names_each_other_worker_once_at_any_pool_size),
         TEST(thieves_at_the_same_step_choose_different_victims),

@@ -7,18 +7,20 @@
  * start again from the first if there are more workers than CPUs. NULL means FX_PIN_NONE.
  *
  * The text is read only while the pool is created. Creation fails with `-EINVAL` if the text is
- * malformed or names a CPU that the calling thread may not use. */
+ * malformed, is a hexadecimal mask, or names a CPU that the calling thread may not use.
+ *
+ * A thread or process that a task starts on a pinned worker inherits that one CPU. */
 #ifndef FASTEXEC_PINNING_H
 #define FASTEXEC_PINNING_H
 
 #include <fastexec/version.h>
 
-/** Let the kernel move workers among all the allowed CPUs. */
+/** Let the kernel move workers among all the allowed CPUs. The default for every kind of pool. */
 #define FX_PIN_NONE "none"
 
 /** FX_PIN_COMPACT if the pool has one thread for each allowed CPU and no CPU quota is tighter,
  * otherwise FX_PIN_NONE. Small pools in separate processes thus never pile onto the same cores.
- * A fork-join pool may later move a worker that finds its CPU taken. */
+ * Where the system refuses to pin, the workers run unpinned. */
 #define FX_PIN_AUTO "auto"
 
 /** Pin workers to neighbouring cores, so that they share caches. Fast cores are used before slow
@@ -36,7 +38,8 @@ FX_BEGIN_DECLS
  *
  * It is the size of the thread's affinity mask (which reflects any cpuset), capped by the tightest
  * cgroup v1 or v2 CPU quota on the process's group or a parent, rounded up. On a pinned worker the
- * mask is the one that the worker was pinned from. A change of mask shows at once, and a change of
+ * mask is the one that the worker was pinned from, and on a thread that libgomp has bound it is all
+ * of OpenMP's places. A change of mask shows at once, and a change of
  * quota within a second. Any thread may call this.
  *
  * @return At least 1.
