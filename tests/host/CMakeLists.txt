@@ -19,3 +19,8 @@ if(NOT CMAKE_CROSSCOMPILING)
   add_test(NAME host_openmp_test COMMAND host_openmp_test)
   set_tests_properties(host_openmp_test PROPERTIES TIMEOUT 120)
 endif()
+
+if(FASTEXEC_TOOL_TESTS)
+  add_test(NAME host_system_calls COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_system_calls.py
+           ${CMAKE_C_COMPILER} $<TARGET_FILE:fastexec> ${library_sources})
+endif()
