@@ -15,11 +15,17 @@ void *fx__alloc_lines(size_t size) {
 void *fx__map(size_t size) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    if (pages == MAP_FAILED)
+        return NULL;
+    /* Else one touch may cost 2 MiB. A kernel that has no huge pages refuses this, harmlessly. */
+    (void)madvise(pages, size, MADV_NOHUGEPAGE);
+    return pages;
 }
 
 void fx__unmap(void *pages, size_t size) {
-    munmap(pages, size);
+    /* Neighbouring mappings merge, and a process that has too many may not split one again. */
+    if (munmap(pages, size) != 0)
+        fx__discard(pages, size);
 }
 
 bool fx__discard(void *pages, size_t size) {

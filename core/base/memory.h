@@ -9,7 +9,7 @@
 /* Aligned to a cache line. Give it to free(). */
 void *fx__alloc_lines(size_t size);
 
-/* Pages that cost memory only once touched. */
+/* Pages that cost memory only once touched, or at once under mlockall(). Never huge pages. */
 void *fx__map(size_t size);
 void fx__unmap(void *pages, size_t size);
 

@@ -20,6 +20,9 @@
 #ifndef MADV_GUARD_INSTALL
 #define MADV_GUARD_INSTALL 102 /* Linux 6.13 */
 #endif
+#ifndef MADV_DONTNEED_LOCKED
+#define MADV_DONTNEED_LOCKED 24 /* Linux 5.18 */
+#endif
 
 enum {
     GUARD_SIZE = 64 << 10, /* a frame with a large buffer would leap a single page */
@@ -35,6 +38,7 @@ enum {
 typedef struct fx_slab {
     LIST_ENTRY(fx_slab) link;
     char *base;
+    size_t slots;
     uint64_t vacant;  /* a bit a slot: neither taken nor on the free list */
     uint64_t guarded; /* a guard outlasts the trimming of its stack */
     alignas(LINE) char records[];
@@ -46,30 +50,39 @@ void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
     stacks->guard_size = roundup(GUARD_SIZE, page);
     /* The extra page makes up for the stagger. */
     stacks->stride = stacks->guard_size + roundup(size, page) + page;
-    size_t fit = howmany(SLAB_SIZE, stacks->stride);
-    stacks->per_slab = (unsigned)MIN(fit, MOST_PER_SLAB);
 }
 
-static uint64_t all_slots(const fx_stacks *stacks) {
-    return UINT64_MAX >> (MOST_PER_SLAB - stacks->per_slab);
+static uint64_t all_slots(const fx_slab *slab) {
+    return UINT64_MAX >> (MOST_PER_SLAB - slab->slots);
+}
+
+/* Under mlockall() a slot costs memory even while vacant, so a slab at most doubles their number.
+ */
+static size_t next_slab_slots(const fx_stacks *stacks) {
+    size_t most = MIN(howmany(SLAB_SIZE, stacks->stride), MOST_PER_SLAB);
+    return stacks->slots == 0 ? 1 : MIN(stacks->slots, most);
 }
 
 static fx_slab *add_slab(fx_stacks *stacks) {
-    fx_slab *slab = fx__alloc_lines(sizeof *slab + stacks->per_slab * stacks->record_size);
-    char *base = slab ? fx__map(stacks->per_slab * stacks->stride) : NULL;
+    size_t slots = next_slab_slots(stacks);
+    fx_slab *slab = fx__alloc_lines(sizeof *slab + slots * stacks->record_size);
+    char *base = slab ? fx__map(slots * stacks->stride) : NULL;
     if (!base) {
         free(slab);
         return NULL;
     }
     slab->base = base;
-    slab->vacant = all_slots(stacks);
+    slab->slots = slots;
+    slab->vacant = all_slots(slab);
+    stacks->slots += slots;
     LIST_INSERT_HEAD(&stacks->open, slab, link);
     return slab;
 }
 
 static void drop_slab(fx_stacks *stacks, fx_slab *slab) {
     LIST_REMOVE(slab, link);
-    fx__unmap(slab->base, stacks->per_slab * stacks->stride);
+    stacks->slots -= slab->slots;
+    fx__unmap(slab->base, slab->slots * stacks->stride);
     free(slab);
 }
 
@@ -93,13 +106,21 @@ static fx_stack *record_at(const fx_stacks *stacks, fx_slab *slab, unsigned inde
 
 static void visit_slabs(fx_stacks *stacks, fx_slab *slab, void (*visit)(fx_stack *)) {
     for (; slab; slab = LIST_NEXT(slab, link))
-        for (uint64_t used = all_slots(stacks) & ~slab->vacant; used; used &= used - 1)
+        for (uint64_t used = all_slots(slab) & ~slab->vacant; used; used &= used - 1)
             visit(record_at(stacks, slab, (unsigned)__builtin_ctzll(used)));
 }
 
 void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *)) {
     visit_slabs(stacks, LIST_FIRST(&stacks->open), visit);
     visit_slabs(stacks, LIST_FIRST(&stacks->full), visit);
+}
+
+static bool protect(char *guard, size_t size) {
+    if (mprotect(guard, size, PROT_NONE) != 0)
+        return false;
+    /* Under mlockall() it has pages. If the kernel keeps them, it guards just as well. */
+    (void)madvise(guard, size, MADV_DONTNEED_LOCKED);
+    return true;
 }
 
 static bool install_guard(fx_stacks *stacks, char *guard) {
@@ -111,7 +132,7 @@ static bool install_guard(fx_stacks *stacks, char *guard) {
         installed = installed && madvise(guard, size, MADV_POPULATE_READ) != 0 && errno == EFAULT;
         stacks->guard_kind = installed ? FX_GUARD_REGIONS : FX_GUARD_PROTECT;
     }
-    return installed || mprotect(guard, size, PROT_NONE) == 0;
+    return installed || protect(guard, size);
 }
 
 static fx_stack *cut_stack(fx_stacks *stacks) {
@@ -165,7 +186,7 @@ static void vacate(fx_stacks *stacks, fx_stack *stack) {
     }
     slab->vacant |= UINT64_C(1) << (size_t)(stack->bottom - slab->base) / stacks->stride;
     /* Only unmapping also gives back the page tables. */
-    if (slab->vacant == all_slots(stacks))
+    if (slab->vacant == all_slots(slab))
         drop_slab(stacks, slab);
     else
         fx__discard(stack->bottom, stacks->stride - stacks->guard_size);

@@ -1,4 +1,4 @@
-/* One carrier's guarded stacks. They are cut from large mappings, reused newest first, and given
+/* One carrier's guarded stacks. They are cut from shared mappings, reused newest first, and given
  * back to the system once they have gone unused for a while. */
 #ifndef FX_FIBER_STACKS_H
 #define FX_FIBER_STACKS_H
@@ -37,7 +37,7 @@ typedef struct {
     int64_t review_at;
 
     size_t guard_size, stride, record_size;
-    unsigned per_slab;
+    size_t slots; /* in all slabs */
     fx_guard_kind guard_kind;
     LIST_HEAD(, fx_slab) open, full; /* with and without a vacant slot */
 } fx_stacks;
