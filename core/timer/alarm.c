@@ -13,19 +13,21 @@
 
 enum {
     MOST_SHARDS = 32,
-    LOCK_SPINS = 100,
-    LOCK_NAP = 20000, /* nanoseconds */
+    MOST_TAKEN = 64,  /* under one hold of a shard's lock, so that a backlog keeps nobody out */
+    LOCK_SPIN = 3000, /* nanoseconds: about what it takes to take that many */
+    LOCK_NAP = 20000, /* nanoseconds: long enough for a holder that shares our CPU to run */
 };
 
 void fx__shard_await_lock(fx_shard *shard) {
-    for (int spins = 0; atomic_load(&shard->locked) || atomic_exchange(&shard->locked, true);) {
-        if (spins < LOCK_SPINS) {
-            spins++;
+    int64_t spin_until = fx__deadline(LOCK_SPIN);
+    while (atomic_load(&shard->locked) || atomic_exchange(&shard->locked, true)) {
+        if (!fx__expired(spin_until)) {
             fx__pause();
         } else {
             /* A yield would not let a holder of lower priority run. */
             static _Atomic(uint32_t) never_woken;
             fx__futex_wait(&never_woken, 0, fx__deadline(LOCK_NAP));
+            spin_until = fx__deadline(LOCK_SPIN);
         }
     }
 }
@@ -51,18 +53,30 @@ void fx__clock_wake_by(fx_alarm_clock *clock, int64_t deadline) {
         fx__unpark(&clock->parker);
 }
 
+/* Takes some of the shard's alarms that are due, and returns when its next is. */
+static int64_t collect_some(fx_shard *shard, int64_t now) {
+    fx_deadline_node *taken[MOST_TAKEN], *node;
+    int count = 0;
+    fx__shard_lock(shard);
+    for (int i = 0; i < MOST_TAKEN && (node = fx__deadline_pop(&shard->queue, now)); i++) {
+        fx_alarm *alarm = (fx_alarm *)node;
+        if (alarm->ops->take(alarm))
+            taken[count++] = node;
+    }
+    int64_t next = fx__deadline_next(&shard->queue);
+    fx__shard_unlock(shard);
+    for (int i = 0; i < count; i++)
+        fx__deadline_insert(&shard->clock->due, taken[i], taken[i]->deadline);
+    return next;
+}
+
 /* Takes the alarms due by `now`, which may be negative, and returns when the next is. */
 static int64_t collect(fx_alarm_clock *clock, int64_t now) {
     int64_t next = FX_FOREVER;
     for (fx_shard *shard = clock->shards; shard < clock->shards + clock->shard_count; shard++) {
-        fx__shard_lock(shard);
-        for (fx_deadline_node *node; (node = fx__deadline_pop(&shard->queue, now));) {
-            fx_alarm *alarm = (fx_alarm *)node;
-            if (alarm->ops->take(alarm))
-                fx__deadline_insert(&clock->due, node, node->deadline);
-        }
-        int64_t first = fx__deadline_next(&shard->queue);
-        fx__shard_unlock(shard);
+        int64_t first = collect_some(shard, now);
+        while (first <= now)
+            first = collect_some(shard, now);
         next = MIN(first, next);
     }
     return next;
@@ -94,8 +108,9 @@ static void *keep_time(void *arg) {
     fx_alarm_clock *clock = arg;
     fx_future_owner *owner = clock->owner;
     fx__thread_enter(clock->launcher, owner ? owner->name : "fastexec", "timer");
-    prctl(PR_SET_TIMERSLACK, 1UL); /* the default lets every wake be 50 us late */
-    fx__waiter()->owner = owner;   /* a continuation here must not wait for termination */
+    /* If this is refused, timers still work, but every wake may be 50 us late. */
+    (void)prctl(PR_SET_TIMERSLACK, 1UL);
+    fx__waiter()->owner = owner; /* a continuation here must not wait for termination */
     for (;;) {
         bool stopping = atomic_load(&clock->stopping);
         int64_t now = fx_now();

@@ -30,7 +30,8 @@ typedef struct {
 
 void fx__shard_await_lock(fx_shard *shard);
 
-/* It is rarely contended, so waiters poll, and unlocking needs no locked instruction. */
+/* It is rarely contended, so waiters poll, and unlocking needs no locked instruction. That
+ * instruction is why an fx_lock here makes a schedule and cancel over a tenth slower. */
 static inline void fx__shard_lock(fx_shard *shard) {
     if (fx__unlikely(atomic_exchange(&shard->locked, true)))
         fx__shard_await_lock(shard);
@@ -83,7 +84,7 @@ void fx__clock_stop(fx_alarm_clock *clock);
 /* The calling thread's shard. */
 fx_shard *fx__clock_shard(fx_alarm_clock *clock);
 
-/* Call after queueing an alarm. */
+/* Call after queueing an alarm, with the time that fx__deadline_insert() returned. */
 void fx__clock_wake_by(fx_alarm_clock *clock, int64_t deadline);
 
 #endif

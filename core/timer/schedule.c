@@ -60,7 +60,7 @@ static bool rearm(fx_series *series) {
     bool again = fx__series_may_go_on(executor) && fx__future_unclaim(&timer->future);
     if (again) {
         atomic_store(&timer->due, due);
-        fx__timer_arm(timer, deadline);
+        deadline = fx__timer_arm(timer, deadline);
     }
     fx__shard_unlock(shard);
     if (again)
@@ -110,7 +110,7 @@ static int accept_timer(fx_timer *timer, int64_t due) {
     fx__shard_lock(shard);
     bool accepted = is_running(executor);
     if (accepted)
-        fx__timer_arm(timer, due);
+        due = fx__timer_arm(timer, due);
     if (accepted && timer->future.kind == &periodic_kind) {
         fx__executor_keep_open(executor);
         LIST_INSERT_HEAD(&shard->series, (fx_series *)timer, link);

@@ -6,12 +6,12 @@ static void add(fx_counter *counter, int change) {
     atomic_store_explicit(counter, fx__counted(counter) + (uint64_t)change, memory_order_relaxed);
 }
 
-void fx__timer_arm(fx_timer *timer, int64_t deadline) {
+int64_t fx__timer_arm(fx_timer *timer, int64_t deadline) {
     fx_shard *shard = timer->alarm.shard;
     if (!shard->keeps_open)
         shard->keeps_open = fx__executor_keep_open(fx__timer_executor(timer));
     add(&shard->tasks, 1);
-    fx__deadline_insert(&shard->queue, &timer->alarm.node, deadline);
+    return fx__deadline_insert(&shard->queue, &timer->alarm.node, deadline);
 }
 
 bool fx__shard_stops_keeping_open(fx_shard *shard, fx_executor *executor) {

@@ -45,8 +45,9 @@ static inline fx_executor *fx__timer_executor(fx_timer *timer) {
 /* The ops of a timer's alarm. */
 extern const fx_alarm_ops fx__timer_alarm;
 
-/* Under the shard's lock. The executor is running, or the caller keeps it open. */
-void fx__timer_arm(fx_timer *timer, int64_t deadline);
+/* Under the shard's lock. The executor is running, or the caller keeps it open. Returns the time
+ * to give to fx__clock_wake_by(). */
+int64_t fx__timer_arm(fx_timer *timer, int64_t deadline);
 
 /* Under the shard's lock. Gives the future an entry, unless it is cancelled: then its canceller is
  * on the way to this lock, and the count of tasks must stay up to keep the shard alive. */

@@ -5,6 +5,8 @@
 #include <fastexec/time.h>
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 enum {
     NODES = 300
@@ -102,6 +104,113 @@ static void a_visit_may_remove_every_node(void **state) {
     assert_int_equal(fx__deadline_next(&m->queue), FX_FOREVER);
 }
 
+/* ---- Crowds */
+
+enum {
+    CROWD = 100 * FX_DEADLINE_CROWD
+};
+
+static const int64_t crowd_start = INT64_C(5) << 36;
+
+/* Nodes enter the queue in the order of the array, so that is the order of ties. */
+typedef struct {
+    fx_deadline_queue *queue;
+    fx_deadline_node *nodes, *last_popped;
+    int inserted, queued;
+    int64_t now, width;
+    unsigned seed;
+} crowd;
+
+static void join_crowd(crowd *c) {
+    int64_t wide = (int64_t)rand_r(&c->seed) << 31 | rand_r(&c->seed);
+    int64_t deadline = crowd_start + wide % c->width;
+    int64_t planned = fx__deadline_next(c->queue);
+    int64_t pop_by = fx__deadline_insert(c->queue, &c->nodes[c->inserted++], deadline);
+    /* Whoever sleeps until the old plan or `pop_by` misses nothing. */
+    assert_true(c->inserted == 1 || fx__deadline_next(c->queue) >= MIN(planned, pop_by));
+    c->queued++;
+}
+
+static crowd make_crowd(model *m, int64_t width) {
+    crowd c = {&m->queue, calloc(2 * (size_t)CROWD, sizeof *c.nodes), .width = width, .seed = 1};
+    m->queue = (fx_deadline_queue){0};
+    while (c.inserted < CROWD)
+        join_crowd(&c);
+    return c;
+}
+
+/* One pop, at the time that the queue asks for. */
+static void serve(crowd *c) {
+    c->now = MAX(c->now, fx__deadline_next(c->queue));
+    fx_deadline_node *node = fx__deadline_pop(c->queue, c->now), *last = c->last_popped;
+    if (!node) {
+        assert_true(fx__deadline_next(c->queue) > c->now);
+        return;
+    }
+    assert_int_equal(node->deadline, c->now);
+    assert_true(!last || last->deadline < node->deadline || last < node);
+    c->last_popped = node;
+    c->queued--;
+}
+
+static void serve_until(crowd *c, int64_t time) {
+    while (fx__deadline_next(c->queue) < time)
+        serve(c);
+}
+
+/* A node that has moved has new neighbours, unless its whole ring moved with it. */
+static int count_moved(crowd *c, fx_deadline_node *before) {
+    int moved = 0;
+    for (int i = 0; i < CROWD; i++)
+        moved += c->nodes[i].next != before[i].next;
+    memcpy(before, c->nodes, CROWD * sizeof *before);
+    return moved;
+}
+
+static void no_pop_moves_much_of_a_crowd(void **state) {
+    for (int bits = 12; bits <= 36; bits += 12) {
+        crowd c = make_crowd(*state, INT64_C(1) << bits);
+        fx_deadline_node *before = c.nodes + CROWD;
+        count_moved(&c, before);
+        while (c.queued > CROWD - 10) {
+            serve(&c);
+            assert_in_range(count_moved(&c, before), 0, 5 * FX_DEADLINE_CROWD);
+        }
+        fx__deadline_each(c.queue, remove_node, c.queue);
+        free(c.nodes);
+    }
+}
+
+static void a_crowd_keeps_its_order_while_nodes_come_and_go(void **state) {
+    for (int bits = 0; bits <= 40; bits += 10) {
+        crowd c = make_crowd(*state, INT64_C(1) << bits);
+        while (c.queued > 0) {
+            for (int i = 0; i < 200 && c.now < crowd_start && c.inserted < 2 * CROWD; i++) {
+                join_crowd(&c);
+                c.queued -= fx__deadline_remove(c.queue, &c.nodes[rand_r(&c.seed) % c.inserted]);
+            }
+            serve(&c);
+        }
+        assert_int_equal(fx__deadline_next(c.queue), FX_FOREVER);
+        free(c.nodes);
+    }
+}
+
+static void remove_in_order(fx_deadline_node *node, void *context) {
+    crowd *c = context;
+    assert_ptr_equal(node, &c->nodes[CROWD - c->queued--]);
+    remove_node(node, c->queue);
+}
+
+static void a_visit_finds_ties_in_order_in_a_half_split_slot(void **state) {
+    crowd c = make_crowd(*state, 1);
+    serve_until(&c, (fx__deadline_next(c.queue) + crowd_start) / 2);
+    fx__deadline_each(c.queue, remove_in_order, &c);
+    assert_int_equal(c.queued, 0);
+    assert_int_equal(fx__deadline_next(c.queue), FX_FOREVER);
+    free(c.nodes);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_model, free_model)
 
 int main(void) {
@@ -109,6 +218,9 @@ int main(void) {
         TEST(agrees_with_a_search_under_random_use),
         TEST(a_lone_node_needs_one_wake),
         TEST(a_visit_may_remove_every_node),
+        TEST(no_pop_moves_much_of_a_crowd),
+        TEST(a_crowd_keeps_its_order_while_nodes_come_and_go),
+        TEST(a_visit_finds_ties_in_order_in_a_half_split_slot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
