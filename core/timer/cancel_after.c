@@ -111,7 +111,7 @@ static int arm(timeout *t, fx_alarm_clock *clock, int64_t deadline) {
     fx__shard_lock(shard);
     bool stopping = atomic_load(&clock->stopping);
     if (!stopping)
-        fx__deadline_insert(&shard->queue, &t->alarm.node, deadline);
+        deadline = fx__deadline_insert(&shard->queue, &t->alarm.node, deadline);
     fx__shard_unlock(shard);
     if (stopping)
         return -ESHUTDOWN;
