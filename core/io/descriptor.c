@@ -3,6 +3,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/fatal.h"
+#include "core/base/no_cancel.h"
 #include "core/base/waiter.h"
 
 #include <sys/eventfd.h>
@@ -25,6 +27,7 @@ static int poll_result(int count, const struct pollfd *target) {
 }
 
 int fx__poll_now(int fd, short events) {
+    FX_NO_CANCEL();
     struct pollfd target = {fd, events, 0};
     return poll_result(poll(&target, 1, 0), &target);
 }
@@ -46,12 +49,19 @@ static void sleep_in_poll(fx_parker *parker, int64_t deadline) {
     uint32_t parked = FX_PARKED;
     eventfd_t rings;
     if (!atomic_compare_exchange_strong(&parker->state, &parked, FX_AWAKE))
-        while (eventfd_read(self->bell, &rings) != 0 && errno == EINTR)
-            continue;
+        while (eventfd_read(self->bell, &rings) != 0)
+            if (errno != EINTR)
+                fx__fatal("cannot read the library's own eventfd", errno);
+}
+
+void fx__ring_bell(int bell) {
+    FX_NO_CANCEL();
+    if (eventfd_write(bell, 1) != 0)
+        fx__fatal("cannot write to the library's own eventfd", errno);
 }
 
 static void ring(fx_parker *parker) {
-    eventfd_write(((poll_parker *)parker)->bell, 1);
+    fx__ring_bell(((poll_parker *)parker)->bell);
 }
 
 static bool has_result(void *self) {
@@ -95,6 +105,7 @@ static int wait_until(int fd, short events, int64_t deadline) {
     fx_waiter *self = fx__waiter();
     if (self->parker.ops)
         return self->parker.ops->wait_fd(&self->parker, fd, events, deadline);
+    FX_NO_CANCEL();
     if (self->task || self->stop)
         return wait_as_task(fd, events, deadline);
     return wait_plainly(fd, events, deadline);

@@ -3,10 +3,13 @@
 #include "core/io/poller.h"
 
 #include "core/base/clock.h"
+#include "core/base/fatal.h"
+#include "core/base/no_cancel.h"
 #include "core/base/waiter.h"
 #include "core/io/descriptor.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -79,7 +82,7 @@ static int rearm(fx_poller *poller, int fd, uint32_t events) {
     int error = arm(poller, EPOLL_CTL_MOD, fd, events | wanted_by(entry->watches));
     entry->serial = poller->serial;
     if (error)
-        end_watches(entry, ALWAYS_HEARD, -EBADF);
+        end_watches(entry, ALWAYS_HEARD, error == -ENOENT || error == -EPERM ? -EBADF : error);
     return error;
 }
 
@@ -131,7 +134,10 @@ static void prefetch_watches(fx_poller *poller, const struct epoll_event *events
 
 static void collect(fx_poller *poller, int most, int milliseconds) {
     struct epoll_event events[MOST_EVENTS];
+    FX_NO_CANCEL();
     int count = epoll_wait(poller->epoll, events, most, milliseconds);
+    if (count < 0 && errno != EINTR) /* the carrier could neither sleep nor hear a descriptor */
+        fx__fatal("cannot wait on the library's own epoll descriptor", errno);
     prefetch_watches(poller, events, count);
     for (int i = 0; i < count; i++) {
         if (events[i].data.u64 == ALARM)
@@ -149,12 +155,19 @@ void fx__poller_poll(fx_poller *poller, size_t rivals) {
 /* ---- Sleeping */
 
 /* An alarm that is too early is left alone: timeouts mostly move later, and it costs one wake. */
-static void set_alarm(fx_poller *poller, int64_t deadline) {
+static bool set_alarm(fx_poller *poller, int64_t deadline) {
     if (deadline >= poller->alarm_at)
-        return;
+        return true;
     struct itimerspec when = {.it_value = fx__timespec(deadline)};
-    timerfd_settime(poller->alarm, TFD_TIMER_ABSTIME, &when, NULL);
+    if (timerfd_settime(poller->alarm, TFD_TIMER_ABSTIME, &when, NULL) != 0)
+        return false;
     poller->alarm_at = deadline;
+    return true;
+}
+
+static int milliseconds_until(int64_t deadline) {
+    int64_t left = deadline - fx_now();
+    return left <= 0 ? 0 : (int)MIN(left / FX_MS(1) + 1, INT_MAX);
 }
 
 void fx__poller_sleep(fx_poller *poller, int64_t deadline) {
@@ -164,14 +177,13 @@ void fx__poller_sleep(fx_poller *poller, int64_t deadline) {
         fx__futex_wait(&poller->parker.state, FX_PARKED, deadline);
         return;
     }
-    set_alarm(poller, deadline);
-    collect(poller, FEW_EVENTS, -1);
+    collect(poller, FEW_EVENTS, set_alarm(poller, deadline) ? -1 : milliseconds_until(deadline));
 }
 
 void fx__poller_rouse(fx_parker *parker) {
     fx_poller *poller = (fx_poller *)parker;
     if (atomic_load(&poller->is_open))
-        eventfd_write(poller->bell, 1);
+        fx__ring_bell(poller->bell);
     else
         fx__futex_wake(&parker->state);
 }
@@ -185,6 +197,7 @@ static bool listen_to(fx_poller *poller, int fd, uint64_t data) {
 }
 
 static void close_own(fx_poller *poller) {
+    FX_NO_CANCEL();
     int own[] = {poller->epoll, poller->bell, poller->alarm};
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)
         if (own[i] >= 0)

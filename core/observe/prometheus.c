@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/base/no_cancel.h"
 
 #include <fastexec/prometheus.h>
 #include <fastexec/stats.h>
@@ -223,6 +224,7 @@ static void write_heading(writer *out, const char *kind, const metric *m, const 
 static int write_all(FILE *stream, const snapshot *pools, size_t count) {
     static const char *const types[] = {"gauge", "gauge", "counter", "histogram"};
     writer out = {.stream = stream};
+    FX_NO_CANCEL();
     errno = 0;
     for (const metric *m = metrics; m < metrics + sizeof metrics / sizeof *metrics; m++) {
         write_heading(&out, "# HELP fastexec_", m, m->help);

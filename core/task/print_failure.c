@@ -1,3 +1,5 @@
+#include "core/base/no_cancel.h"
+
 #include <fastexec/error.h>
 #include <fastexec/task.h>
 
@@ -47,5 +49,6 @@ void fx_print_failure(const fx_failure *failure, void *context) {
     if (failure->error < 0)
         end = stpcpy(stpcpy(end, ": "), meaning(failure->error));
     stpcpy(end, "\n");
+    FX_NO_CANCEL();
     fputs(line, stderr);
 }
