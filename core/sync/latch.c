@@ -1,7 +1,5 @@
 /* A waiter marks the count before it queues, so opening a latch that nobody waits for takes no
- * lock.
- *
- * Model: passes with acquire and release, since one word and the queue's lock decide everything. */
+ * lock. */
 #include "core/sync/latch.h"
 
 #include "core/base/clock.h"

@@ -1,7 +1,5 @@
 /* A release hands its permit straight to the oldest waiter. Were it left for the waiter to take, a
- * fiber that released and acquired in a loop would always get there first.
- *
- * Model: passes with acquire and release, since one word and the queue's lock decide everything. */
+ * fiber that released and acquired in a loop would always get there first. */
 #include "core/sync/semaphore.h"
 
 #include "core/base/clock.h"
@@ -11,9 +9,10 @@
 #include <limits.h>
 #include <stdlib.h>
 
+/* In nanoseconds. */
 enum {
-    STAND_BACKS = 4,
-    STAND_BACK_PAUSES = 20 /* about half a microsecond */
+    STAND_BACK = 500,      /* long enough for a carrier to switch fibers and lock again */
+    MOST_STAND_BACK = 2000 /* in all, which is still less than a sleep costs */
 };
 
 static int permits_in(uint32_t word) {
@@ -47,10 +46,10 @@ void fx_semaphore_destroy(fx_semaphore *semaphore) {
 /* Whoever has the lock is likely to want it again, for its carrier's next fiber. Leaving it alone
  * for a while keeps those fibers together in the queue, so that fewer hand-overs change CPU. */
 static void lock(fx_semaphore *semaphore) {
-    for (int turn = 0; turn < STAND_BACKS; turn++) {
+    for (int waited = 0; waited < MOST_STAND_BACK; waited += STAND_BACK) {
         if (fx__try_lock(&semaphore->queue.lock))
             return;
-        for (int i = 0; i < STAND_BACK_PAUSES; i++)
+        for (int64_t end = fx_now() + STAND_BACK; fx_now() < end;)
             fx__pause();
     }
     fx__lock(&semaphore->queue.lock);
