@@ -5,8 +5,6 @@
 
 #include <fastexec/then.h>
 
-#include <stdlib.h>
-
 /* Its listener on the source has the body's hold. Its owner, a reference, is the executor to run
  * on, or NULL for an inline step. */
 typedef struct {
@@ -25,6 +23,8 @@ typedef struct {
     fx_future *source, *run;
     fx_listener on_run, on_stage;
 } errand;
+
+_Static_assert(sizeof(errand) <= FX_HUGE_BLOCK, "so does a step on an executor");
 
 static int apply(continuation *c, fx_future *source, void **result) {
     void *arg = c->stage.future.task.arg;
@@ -137,7 +137,7 @@ static void free_step(fx_future *future) {
         fx_future_release(keeper);
     if (future->owner) {
         fx__owner_release(future->owner);
-        free(future);
+        fx__huge_block_free(future);
     } else {
         fx__large_block_free(future);
     }
@@ -150,10 +150,12 @@ FX_HOT int add_step(fx_future *source, const fx_step *step, fx_future **next) {
         return fx__fail(-EINVAL, "the source is NULL");
     if (!step || (!step->then && !step->recover))
         return fx__fail(-EINVAL, "the step has no function");
+    if (fx__future_is_stranded(source))
+        return -ECHILD;
     int error = step->executor ? fx__executor_check(step->executor) : 0;
     if (error)
         return error;
-    continuation *c = step->executor ? malloc(sizeof(errand)) : (void *)fx__large_block_new();
+    continuation *c = (void *)(step->executor ? fx__huge_block_new() : fx__large_block_new());
     if (!c)
         return -ENOMEM;
     fx_future_owner *owner = (fx_future_owner *)step->executor;

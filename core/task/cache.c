@@ -1,11 +1,14 @@
 /* Each thread keeps up to two magazines of free blocks of each size. One thread often makes what
  * another frees, so full magazines pass through a shared depot. A depot shelf changes hands by
- * exchange, which has no ABA problem, and the number of shelves caps what a burst can leave. */
+ * exchange, which has no ABA problem, and the number of shelves caps what a burst can leave.
+ *
+ * As many blocks as the depot holds come from malloc(), and any more from slabs. */
 #include "core/task/cache.h"
 
 #include "core/base/cpu.h"
 #include "core/base/memory.h"
 #include "core/task/future.h"
+#include "core/task/slab.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,16 +29,13 @@ enum {
 typedef enum {
     PLAIN,
     LARGE,
+    HUGE,
     SIZES
 } block_size;
 
-/* Comes after a block's room, so that AddressSanitizer can watch all of that. */
-typedef struct tag {
-    struct tag *next;
-    void *memory; /* from malloc() */
-} tag;
+typedef fx_block_tag tag;
 
-static const size_t room[SIZES] = {FX_CACHE_LINE - sizeof(tag), FX_LARGE_BLOCK};
+static const size_t room[SIZES] = {FX_CACHE_LINE - sizeof(tag), FX_LARGE_BLOCK, FX_HUGE_BLOCK};
 
 _Static_assert(sizeof(fx_future) <= FX_CACHE_LINE - sizeof(tag), "a future fits in a block");
 
@@ -52,8 +52,10 @@ static _Thread_local struct {
 } cache;
 
 static _Atomic(tag *) depot[SIZES][SHELVES];
+static _Atomic(size_t) from_malloc[SIZES]; /* blocks, in use or cached */
+static fx_slabs slabs[SIZES];
 static pthread_key_t exit_key;
-static bool has_exit_key;
+static bool has_exit_key, slabs_survive_fork;
 
 static void *block_of(block_size size, tag *end) {
     return (char *)end - room[size];
@@ -71,21 +73,34 @@ static void *allocate(block_size size) {
         return NULL;
     char *block = fx__align_up(memory, line);
     tag_of(size, block)->memory = memory;
+    atomic_fetch_add(&from_malloc[size], 1);
     return block;
 }
 
-static void free_list(tag *list) {
+__attribute__((noinline)) static void free_list(block_size size, tag *list) {
+    tag *in_slabs = NULL;
     for (tag *next; list; list = next) {
         next = list->next;
-        free(list->memory);
+        ASAN_UNPOISON_MEMORY_REGION(block_of(size, list), room[size]);
+        if (fx__is_in_slab(list, room[size])) {
+            list->next = in_slabs;
+            in_slabs = list;
+        } else {
+            free(list->memory);
+            atomic_fetch_sub(&from_malloc[size], 1);
+        }
     }
+    if (in_slabs)
+        fx__slabs_give_back(&slabs[size], in_slabs);
 }
 
 static void shelve(block_size size, tag *magazine) {
-    for (size_t i = 0; magazine && i < SHELVES; i++)
+    /* Each block in the depot could keep a slab of its own mapped. */
+    size_t shelves = fx__slabs_in_surplus(&slabs[size]) ? 0 : SHELVES;
+    for (size_t i = 0; magazine && i < shelves; i++)
         if (!atomic_load(&depot[size][i]))
             magazine = atomic_exchange(&depot[size][i], magazine);
-    free_list(magazine);
+    free_list(size, magazine);
 }
 
 static tag *unshelve(block_size size) {
@@ -99,14 +114,25 @@ static tag *unshelve(block_size size) {
 static void flush(void *unused) {
     (void)unused;
     for (block_size size = 0; size < SIZES; size++) {
-        free_list(cache.stocks[size].loose);
+        free_list(size, cache.stocks[size].loose);
         shelve(size, cache.stocks[size].full);
         cache.stocks[size] = (stock){0};
     }
     cache.registered = false;
 }
 
-__attribute__((constructor)) static void make_exit_key(void) {
+static void lock_slabs(void) {
+    for (block_size size = 0; size < SIZES; size++)
+        fx__lock(&slabs[size].lock);
+}
+
+static void unlock_slabs(void) {
+    for (block_size size = 0; size < SIZES; size++)
+        fx__unlock(&slabs[size].lock);
+}
+
+__attribute__((constructor)) static void watch_exits_and_forks(void) {
+    slabs_survive_fork = pthread_atfork(lock_slabs, unlock_slabs, unlock_slabs) == 0;
     has_exit_key = pthread_key_create(&exit_key, flush) == 0;
 }
 
@@ -120,7 +146,8 @@ FX_HOT void give_back(block_size size, void *block) {
     stock *own = &cache.stocks[size];
     tag *end = tag_of(size, block);
     if (!may_cache()) {
-        free(end->memory);
+        end->next = NULL;
+        free_list(size, end);
         return;
     }
     if (fx__unlikely(own->loose_count == MAGAZINE)) {
@@ -133,16 +160,26 @@ FX_HOT void give_back(block_size size, void *block) {
     own->loose_count++;
 }
 
-static bool restock(block_size size) {
+static bool needs_slabs(block_size size) {
+    return slabs_survive_fork && (fx__slabs_in_surplus(&slabs[size]) ||
+                                  atomic_load(&from_malloc[size]) >= (size_t)MAGAZINE * SHELVES);
+}
+
+/* Not inlined, like free_list(), so that the usual path saves no registers. */
+__attribute__((noinline)) static bool restock(block_size size) {
     stock *own = &cache.stocks[size];
     if (own->fresh > 0) {
         own->fresh--;
         return false;
     }
-    tag *magazine = own->full || !may_cache() ? own->full : unshelve(size);
-    *own =
-        magazine ? (stock){.loose = magazine, .loose_count = MAGAZINE} : (stock){.fresh = MAGAZINE};
-    return magazine != NULL;
+    if (!may_cache())
+        return false;
+    unsigned count = MAGAZINE;
+    tag *blocks = own->full ? own->full : unshelve(size);
+    if (!blocks && needs_slabs(size))
+        blocks = fx__slabs_take(&slabs[size], room[size], &count);
+    *own = blocks ? (stock){.loose = blocks, .loose_count = count} : (stock){.fresh = MAGAZINE};
+    return blocks != NULL;
 }
 
 FX_HOT void *take(block_size size) {
@@ -159,12 +196,15 @@ FX_HOT void *take(block_size size) {
 }
 
 fx_future *fx__plain_block_new(void) {
-    fx__waiter()->waits_in_a_row = 0;
     return take(PLAIN);
 }
 
 fx_future *fx__large_block_new(void) {
     return take(LARGE);
+}
+
+fx_future *fx__huge_block_new(void) {
+    return take(HUGE);
 }
 
 void fx__plain_block_free(fx_future *block) {
@@ -175,9 +215,13 @@ void fx__large_block_free(fx_future *block) {
     give_back(LARGE, block);
 }
 
+void fx__huge_block_free(fx_future *block) {
+    give_back(HUGE, block);
+}
+
 void fx__future_cache_trim(void) {
     flush(NULL);
     for (block_size size = 0; size < SIZES; size++)
         for (tag *magazine; (magazine = unshelve(size));)
-            free_list(magazine);
+            free_list(size, magazine);
 }

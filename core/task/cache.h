@@ -6,15 +6,18 @@
 
 /* The room in a block for a future inside something larger. */
 enum {
-    FX_LARGE_BLOCK = 168
+    FX_LARGE_BLOCK = 168,
+    FX_HUGE_BLOCK = 232
 };
 
 /* Each returns NULL if there is no memory. */
 fx_future *fx__plain_block_new(void);
 fx_future *fx__large_block_new(void);
+fx_future *fx__huge_block_new(void);
 
 void fx__plain_block_free(fx_future *block);
 void fx__large_block_free(fx_future *block);
+void fx__huge_block_free(fx_future *block);
 
 /* Frees the shared cache and the calling thread's, so that a test can count what is left. */
 void fx__future_cache_trim(void);

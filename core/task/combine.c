@@ -20,6 +20,8 @@ static void call_back(fx_listener *listener, fx_future *future) {
 int fx_future_on_done(fx_future *future, fx_done_fn fn, void *arg) {
     if (!future || !fn)
         return fx__fail(-EINVAL, "the %s is NULL", future ? "function" : "future");
+    if (fx__future_is_stranded(future))
+        return -ECHILD;
     callback *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
@@ -37,6 +39,7 @@ typedef struct {
 typedef struct combination {
     fx_stage stage;
     bool one_is_enough;
+    atomic_bool linked;      /* every input has its listener, so the links may be cut */
     _Atomic(size_t) unheard; /* the inputs, and the maker; the last drops a hold on the stage */
     size_t count;
     input inputs[];
@@ -83,7 +86,8 @@ static void hear_input(fx_listener *listener, fx_future *future) {
         self->failed = fx_future_retain(future);
     } else if (c->one_is_enough && claim(c)) {
         fx__stage_pass_on(&c->stage, future);
-        detach(c);
+        if (atomic_load(&c->linked))
+            detach(c);
     }
     count_down(c);
 }
@@ -93,7 +97,8 @@ static void link_inputs(combination *c, fx_future *const *futures) {
         c->inputs[i] = (input){.link = {{.hear = hear_input}, futures[i]}, .parent = c};
     for (size_t i = 0; i < c->count; i++)
         fx__future_listen(futures[i], &c->inputs[i].link.listener);
-    /* An early success could not cut the links that were not yet made. */
+    /* Either a success sees this and cuts the links, or we see that it has claimed the stage. */
+    atomic_store(&c->linked, true);
     if (fx__future_is_spent(&c->stage.future))
         detach(c);
 }
@@ -103,9 +108,12 @@ static int check_inputs(fx_future *const *futures, size_t count, fx_future **com
         return fx__fail(-EINVAL, "there is nowhere to put the future");
     if (count > (SIZE_MAX - sizeof(combination)) / sizeof(input))
         return fx__fail(-EINVAL, "count (%zu) is more than could exist", count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (!futures || !futures[i])
             return fx__fail(-EINVAL, "future %zu is NULL", i);
+        if (fx__future_is_stranded(futures[i]))
+            return -ECHILD;
+    }
     return 0;
 }
 
@@ -122,9 +130,11 @@ static int combine(fx_future *const *futures, size_t count, bool one_is_enough,
     fx_task task = {.name = one_is_enough ? "first-success" : "all-of"};
     fx__stage_init(&c->stage, &kind, &task, NULL, UINT64_C(2) * FX_HOLD);
     for (size_t i = 0; !c->stage.future.owner_serial && i < count; i++)
-        c->stage.future.owner_serial = futures[i]->owner_serial;
+        if (!fx__owner_is_inherited(futures[i]->owner_serial))
+            c->stage.future.owner_serial = futures[i]->owner_serial;
     c->one_is_enough = one_is_enough;
     c->count = count;
+    atomic_init(&c->linked, false);
     atomic_init(&c->unheard, count + 1);
     link_inputs(c, futures);
     *combined = &c->stage.future;

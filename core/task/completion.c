@@ -1,5 +1,6 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/no_cancel.h"
 #include "core/task/future.h"
 
 #include <fastexec/completion.h>
@@ -18,7 +19,8 @@ typedef struct entry {
 } entry;
 
 struct fx_completion_queue {
-    _Atomic(size_t) references; /* the user's, and one for each future on its way */
+    _Atomic(size_t) references;    /* the user's, and one for each future on its way */
+    _Atomic(uint32_t) last_serial; /* of the owner of the future that was added last */
     fx_wait_queue takers;
     fx_lock lock; /* for the rest */
     STAILQ_HEAD(, entry) ended;
@@ -36,17 +38,19 @@ static void release(fx_completion_queue *queue) {
         free(queue);
 }
 
-/* Under the lock, so that a write cannot land after the read that was meant to clear it. */
-static void update_fd(fx_completion_queue *queue) {
+/* Under the lock, so that a write cannot land after the read that was meant to clear it. After an
+ * error, the next arrival or take tries again. */
+static int update_fd(fx_completion_queue *queue) {
     bool readable = !STAILQ_EMPTY(&queue->ended);
     if (queue->fd < 0 || readable == queue->readable)
-        return;
+        return 0;
+    FX_NO_CANCEL();
     eventfd_t count;
-    if (readable)
-        eventfd_write(queue->fd, 1);
-    else
-        eventfd_read(queue->fd, &count);
+    int result = readable ? eventfd_write(queue->fd, 1) : eventfd_read(queue->fd, &count);
+    if (result != 0 && errno != EAGAIN) /* which says that it already is as we want it */
+        return -errno;
     queue->readable = readable;
+    return 0;
 }
 
 static void arrive(fx_listener *listener, fx_future *future) {
@@ -84,10 +88,14 @@ int fx_completion_queue_add(fx_completion_queue *queue, fx_future *future, void 
         return no_queue();
     if (!future)
         return fx__fail(-EINVAL, "the future is NULL");
+    if (fx__future_is_stranded(future))
+        return -ECHILD;
     entry *e = malloc(sizeof *e);
     if (!e)
         return -ENOMEM;
     *e = (entry){.listener.hear = arrive, .queue = queue, .tag = tag};
+    if (atomic_load(&queue->last_serial) != future->owner_serial)
+        atomic_store(&queue->last_serial, future->owner_serial);
     atomic_fetch_add(&queue->references, 1);
     fx__future_listen(future, &e->listener);
     return 0;
@@ -110,7 +118,15 @@ static bool try_take(void *arg) {
     return a->taken != NULL;
 }
 
+/* Whether it awaits futures of a pool that was inherited through fork(). */
+static bool is_stranded(fx_completion_queue *queue) {
+    return fx__owner_is_inherited(atomic_load(&queue->last_serial)) &&
+           atomic_load(&queue->references) > 1;
+}
+
 static int await_arrival(attempt *a, int64_t timeout) {
+    if (is_stranded(a->queue))
+        return -ECHILD;
     if (timeout <= 0)
         return -ETIMEDOUT;
     int64_t deadline = fx__deadline(timeout);
@@ -146,8 +162,8 @@ int fx_completion_queue_fd(fx_completion_queue *queue) {
     fx__lock(&queue->lock);
     if (queue->fd < 0)
         queue->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int result = queue->fd < 0 ? -errno : queue->fd;
-    update_fd(queue);
+    int error = queue->fd < 0 ? -errno : update_fd(queue);
+    int result = error ? error : queue->fd;
     fx__unlock(&queue->lock);
     return result;
 }
@@ -160,7 +176,9 @@ void fx_completion_queue_destroy(fx_completion_queue *queue) {
     fx__unlock(&queue->lock);
     for (fx_future *future; fx_completion_queue_take(queue, 0, &future, NULL) == 0;)
         fx_future_release(future);
-    if (queue->fd >= 0)
+    if (queue->fd >= 0) {
+        FX_NO_CANCEL();
         close(queue->fd);
+    }
     release(queue);
 }

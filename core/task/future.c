@@ -1,11 +1,17 @@
-/* The transitions of a future's word.
- *
- * Model: passes with acquire and release, since one word decides everything. On x86 and Arm the
- * seq_cst read-modify-writes are the same instructions. */
+/* The transitions of a future's word. */
 #include "core/task/future.h"
+#include "core/base/fatal.h"
 #include "core/base/unwind.h"
 
+#include <assert.h>
 #include <errno.h>
+
+/* Replaces a cleanup that has had its turn, to catch a release too many. A bit in the word would
+ * not do, because free() writes over the start of a block. */
+static void released(void *unused) {
+    (void)unused;
+    fx__fatal("a future or promise was released twice", 0);
+}
 
 static bool change(fx_future *future, uint64_t *word, uint64_t to) {
     return atomic_compare_exchange_weak(&future->signal.word, word, to);
@@ -14,6 +20,8 @@ static bool change(fx_future *future, uint64_t *word, uint64_t to) {
 /* The last hold has gone, leaving `word`. */
 static void retire(fx_future *future, uint64_t word) {
     FX_NO_UNWIND();
+    if (!(word & FX_DONE)) /* then the last hold is the body's, and was not ours to drop */
+        released(NULL);
     if (word & FX_FAILED_BIT) {
         if (!(word & FX_READ))
             fx__report(future->reporter, &future->task, future->error);
@@ -21,6 +29,7 @@ static void retire(fx_future *future, uint64_t word) {
     }
     if (future->task.cleanup)
         future->task.cleanup(future->task.arg);
+    future->task.cleanup = released;
     /* Of us and whoever drops the entry, the second frees. */
     if (!(word & FX_ENTRY) || !(atomic_fetch_or(&future->signal.word, FX_RETIRED) & FX_ENTRY))
         future->kind->free(future);
@@ -36,6 +45,8 @@ void fx_future_release(fx_future *future) {
     if (!future)
         return;
     uint64_t word = fx__future_word(future);
+    if (future->task.cleanup == released)
+        released(NULL);
     /* Only a holder can add a hold, so the last one needs no locked instruction. */
     if (word / FX_HOLD > 1)
         word = atomic_fetch_sub(&future->signal.word, FX_HOLD);
@@ -54,6 +65,7 @@ bool fx__future_enter(fx_future *future, uint64_t flags) {
 /* The entry is what keeps the owner alive for a canceller. If one is still at work, we leave it a
  * reference instead. */
 static void drop_entry(fx_future *future, uint64_t word) {
+    assert(word & FX_ENTRY);
     fx_future_owner *owner = (word & FX_WITHDRAWING) ? future->owner : NULL;
     fx__owner_retain(owner);
     word = atomic_fetch_and(&future->signal.word, ~(uint64_t)FX_ENTRY);
@@ -83,6 +95,7 @@ bool fx__future_unclaim(fx_future *future) {
 
 /* By whoever ended the future, leaving `word`. Gives up a hold. */
 static void announce(fx_future *future, uint64_t word) {
+    assert((word & FX_DONE) && word >= FX_HOLD);
     if (word & (FX_WATCHED | FX_INTERRUPT))
         fx__wake_all(&future->signal.queue);
     if (word & FX_LISTENED)
@@ -117,6 +130,8 @@ static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
 }
 
 bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
+    assert(outcome == FX_SUCCEEDED_BIT || outcome == FX_FAILED_BIT || outcome == FX_CANCELLED_BIT);
+    assert(fx__future_word(future) >= FX_HOLD);
     if (outcome == FX_FAILED_BIT) {
         future->error = error;
         future->reporter = find_owner(future); /* for whenever the last handle goes */

@@ -1,4 +1,9 @@
-/* A future, for the code that runs its task. Everything is decided by one word. */
+/* A future, for the code that runs its task.
+ *
+ * Its "body" is whatever will produce the outcome: a task, a step, or the user of a promise. A
+ * "hold" is a reference to a future. Each of the user's handles is one, and the body has one until
+ * it can no longer run. All of the state is in one word, so that one compare-and-swap settles each
+ * race between starting, ending and cancelling. */
 #ifndef FX_TASK_FUTURE_H
 #define FX_TASK_FUTURE_H
 
@@ -8,22 +13,38 @@
 #include "core/task/listeners.h"
 #include "core/task/owner.h"
 
-/* The word, above FX_INTERRUPT. */
+/* The word. Its lowest bit is FX_INTERRUPT, which a cancel sets to interrupt a running body. */
 enum {
+    /* The outcome. None is set while the future is pending; then exactly one is, for good. */
     FX_SUCCEEDED_BIT = 1 << 1,
     FX_FAILED_BIT = 1 << 2,
     FX_CANCELLED_BIT = 1 << 3,
     FX_DONE = FX_SUCCEEDED_BIT | FX_FAILED_BIT | FX_CANCELLED_BIT,
-    FX_CLAIMED = 1 << 4,     /* someone has taken on the body, and will end the future */
-    FX_ENTRY = 1 << 5,       /* a queue points here, which keeps the memory but nothing else */
-    FX_PLACED = 1 << 6,      /* that entry counts against the queue's bound */
-    FX_WITHDRAWING = 1 << 7, /* a canceller is still telling the owner */
-    FX_WATCHED = 1 << 8,     /* whoever ends it must take the queue's lock, and wake any waiters */
-    FX_READ = 1 << 9,        /* the failure needs no report */
-    FX_RETIRED = 1 << 10,    /* cleanup has run: only the entry is left */
-    FX_LISTENED = 1 << 11,   /* there may be listeners; if clear, there are none */
-    FX_TIED = 1 << 12,       /* the body's hold is a listener's, so a cancel cannot take it */
-    /* The rest counts holds: each handle, and one for the body until it can no longer run. */
+    /* Set by the one thread that may run the body. That thread then has the body's hold, and must
+     * call fx__future_end() even if a cancel comes first. */
+    FX_CLAIMED = 1 << 4,
+    /* Set while a queue points to the future. That is not a hold: a cancelled task's cleanup can
+     * run at once, and only the memory must last until the queue drops its pointer. */
+    FX_ENTRY = 1 << 5,
+    /* Set while the task counts against its queue's capacity. Whoever claims or cancels it first
+     * gives that capacity back. */
+    FX_PLACED = 1 << 6,
+    /* Set while the canceller of a queued task is calling its pool. The pool must last that long,
+     * so whoever clears FX_ENTRY meanwhile leaves the canceller a reference to it. */
+    FX_WITHDRAWING = 1 << 7,
+    /* Set before a thread sleeps on the future, or relies on its lock to keep it from ending.
+     * Whoever ends it must then take that lock and wake the sleepers. Never cleared. */
+    FX_WATCHED = 1 << 8,
+    /* Set once someone has seen the failure, so the last hold need not report it. */
+    FX_READ = 1 << 9,
+    /* Set if the last hold goes before FX_ENTRY does. Whoever clears that then frees the memory. */
+    FX_RETIRED = 1 << 10,
+    /* Set before a listener is added. It may be set with no listeners, but never clear with any. */
+    FX_LISTENED = 1 << 11,
+    /* Set on a step. Its listener on the source has the body's hold, so a cancel must not drop that
+     * hold as it does for other bodies that have not started. */
+    FX_TIED = 1 << 12,
+    /* One hold. The bits from here up count them. */
     FX_HOLD = 1 << 13,
 };
 
@@ -92,8 +113,13 @@ static inline void fx__future_prefetch(const fx_future *future) {
 }
 
 static inline uint64_t fx__future_word(fx_future *future) {
-    /* Model: passes with acquire, as a waiter has just had the queue's lock. */
     return atomic_load(&future->signal.word);
+}
+
+/* Whether it is pending on a pool that was inherited through fork(), and so never will end. */
+static inline bool fx__future_is_stranded(fx_future *future) {
+    return fx__unlikely(fx__owner_is_inherited(future->owner_serial)) &&
+           !(fx__future_word(future) & FX_DONE);
 }
 
 /* Sets FX_ENTRY, and `flags`, on a future that has no entry. False if it is cancelled. */
@@ -122,7 +148,8 @@ bool fx__future_end(fx_future *future, uint64_t outcome, int error);
  * is 0. */
 void fx__future_drop(fx_future *future, int error);
 
-/* The wait of fx_future_get(), which marks nothing as read. Returns 0, -EINTR or -ETIMEDOUT. */
+/* The wait of fx_future_get(), which marks nothing as read. Returns 0, -EINTR, -ETIMEDOUT or
+ * -ECHILD. */
 int fx__future_await(fx_future *future, int64_t timeout);
 
 /* Runs the task here, if it is still queued in the caller's own pool. */

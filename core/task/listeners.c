@@ -1,6 +1,7 @@
-/* Model: the stack passes with acquire and release, as one pointer decides everything. */
 #include "core/base/unwind.h"
 #include "core/task/future.h"
+
+#include <assert.h>
 
 enum {
     MOST_LISTENING = 16
@@ -52,6 +53,7 @@ FX_HOT void tell_now(fx_waiter *self, fx_future *future, fx_listener *listeners)
 }
 
 void fx__future_tell(fx_future *future, uint64_t word) {
+    assert(word & FX_DONE);
     /* If ours is the only hold, nobody is half way through a push. */
     fx_listener *listeners = word / FX_HOLD == 1 ? atomic_load(&future->listeners)
                                                  : atomic_exchange(&future->listeners, &closed);
@@ -71,6 +73,7 @@ static bool push(fx_future *future, fx_listener *listener) {
         word = atomic_fetch_or(&future->signal.word, FX_LISTENED);
     if (word & FX_DONE)
         return false;
+    listener->newer = NULL;
     listener->next = atomic_load(&future->listeners);
     while (listener->next != &closed) {
         fx_listener *top = listener->next;
@@ -92,21 +95,29 @@ void fx__future_listen(fx_future *future, fx_listener *listener) {
         tell_now(self, future, listener);
 }
 
+/* A push cannot safely write to the listener beneath it, so removals fill in `newer` instead. Only
+ * those pushed since the last time lack it, so each listener is visited about once. */
+static void link_upwards(fx_listener *top) {
+    for (fx_listener *each = top; each->next && !each->next->newer; each = each->next)
+        each->next->newer = each;
+}
+
 /* Under the lock, so the stack can only grow, and only at its top. */
-static bool take_out(fx_future *future, fx_listener *listener) {
-    fx_listener *above = atomic_load(&future->listeners);
-    if (above == listener &&
-        atomic_compare_exchange_strong(&future->listeners, &above, listener->next))
-        return true;
-    while (above && above->next != listener)
-        above = above->next;
-    if (above)
-        above->next = listener->next;
-    return above != NULL;
+static void take_out(fx_future *future, fx_listener *listener) {
+    fx_listener *top = listener;
+    if (!atomic_compare_exchange_strong(&future->listeners, &top, listener->next)) {
+        link_upwards(top);
+        assert(listener->newer && listener->newer->next == listener);
+        listener->newer->next = listener->next;
+    }
+    if (listener->next)
+        listener->next->newer = listener->newer;
 }
 
 bool fx__future_unlisten(fx_future *future, fx_listener *listener) {
-    bool found = !(fx__future_watch(future) & FX_DONE) && take_out(future, listener);
+    bool pending = !(fx__future_watch(future) & FX_DONE);
+    if (pending)
+        take_out(future, listener);
     fx__unlock(&future->signal.queue.lock);
-    return found;
+    return pending;
 }

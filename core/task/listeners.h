@@ -11,13 +11,17 @@
 typedef struct fx_listener {
     struct fx_listener *next;
     void (*hear)(struct fx_listener *, fx_future *); /* may free the listener */
-    fx_future *source;                               /* private: held while the call is put off */
+    union {                                          /* private */
+        struct fx_listener *newer; /* in the stack: the one above, or NULL until a removal looks */
+        fx_future *source;         /* while the call is put off: a hold */
+    };
 } fx_listener;
 
 /* Has the listener told when the future ends, which may be now. The caller has a hold. */
 void fx__future_listen(fx_future *future, fx_listener *listener);
 
-/* If true, the listener will never be told. The caller needs no hold, but the future must last. */
+/* Removes a listener that fx__future_listen() has added, once at most. If true, it will never be
+ * told. The caller needs no hold, but the future must last. */
 bool fx__future_unlisten(fx_future *future, fx_listener *listener);
 
 /* By whoever ended the future, leaving `word`, and after any wake: tells its listeners, oldest

@@ -1,16 +1,11 @@
-/* Producing a future's outcome, and waiting for it.
- *
- * Model: setting a bit needs no ordering beyond that of the word itself. */
+/* Producing a future's outcome, and waiting for it. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/unwind.h"
 #include "core/task/future.h"
 
 enum {
-    MOST_BORROWED = 128,
-    WAITS_TO_COLLECT = 6,
-    HEAD_START = 5, /* pauses */
-    HANG_BACK = 32
+    MOST_BORROWED = 128
 };
 
 int fx__future_call(fx_future *future) {
@@ -58,24 +53,15 @@ void fx__future_help(fx_future *future) {
     self->borrowing--;
 }
 
-/* A look at a future takes its cache line from the worker, which needs it twice, and a thread that
- * is collecting results would follow it from future to future. Letting it get ahead makes both
- * faster. */
-static void hang_back(void) {
-    fx_waiter *self = fx__waiter();
-    int pauses = ++self->waits_in_a_row > WAITS_TO_COLLECT ? HANG_BACK : HEAD_START;
-    for (int i = 0; !self->parker.ops && i < pauses; i++)
-        fx__pause();
-}
-
 int fx__future_await(fx_future *future, int64_t timeout) {
     /* What we wait for may depend on a listener that this very thread has put off. */
     fx__tell_deferred(fx__waiter());
+    if (fx__future_is_stranded(future))
+        return -ECHILD;
     if (timeout == FX_FOREVER)
         fx__future_help(future);
     int64_t deadline = fx__deadline(timeout);
     if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
-        hang_back();
         if (fx__wait_briefly(is_done, future, deadline) || fx__give_way(is_done, future, deadline))
             return 0;
         atomic_fetch_or(&future->signal.word, FX_WATCHED);

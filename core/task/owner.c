@@ -1,4 +1,3 @@
-/* Model: a count of references needs only acquire and release, when it falls. */
 #include "core/task/owner.h"
 
 #include "core/base/counter.h"
@@ -10,39 +9,62 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Serials are consecutive, so they fill the buckets evenly: five to each with 20,000 pools. */
+enum {
+    BUCKETS = 4096
+};
+
 /* Lets a stage, which has no reference, find the failure handler of its source's pool. */
 static struct {
     fx_lock lock;
-    fx_future_owner *newest;
     uint32_t last_serial;
+    fx_future_owner *buckets[BUCKETS];
 } all;
 
-/* Another thread may have had the lock at the fork(). */
-static void forget_all(void) {
-    atomic_init(&all.lock.word, FX_UNLOCKED);
-    all.newest = NULL;
-}
+_Atomic(uint32_t) fx__last_inherited_serial;
+static int atfork_error;
 
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, forget_all);
-}
-
-static void enlist(fx_future_owner *owner) {
+static void lock_all(void) {
     fx__lock(&all.lock);
-    owner->serial = all.last_serial = all.last_serial % UINT32_MAX + 1;
-    owner->older = all.newest;
-    all.newest = owner;
+}
+
+static void unlock_all(void) {
     fx__unlock(&all.lock);
 }
 
+static void inherit_all(void) {
+    atomic_store(&fx__last_inherited_serial, all.last_serial);
+    unlock_all();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    atfork_error = pthread_atfork(lock_all, unlock_all, inherit_all);
+}
+
+static fx_future_owner **bucket_of(uint32_t serial) {
+    return &all.buckets[serial % BUCKETS];
+}
+
+static void enlist(fx_future_owner *owner) {
+    lock_all();
+    if (all.last_serial == UINT32_MAX) {
+        all.last_serial = 0;
+        atomic_store(&fx__last_inherited_serial, 0);
+    }
+    owner->serial = ++all.last_serial;
+    owner->older = *bucket_of(owner->serial);
+    *bucket_of(owner->serial) = owner;
+    unlock_all();
+}
+
 static void delist(fx_future_owner *owner) {
-    fx__lock(&all.lock);
-    fx_future_owner **link = &all.newest;
+    lock_all();
+    fx_future_owner **link = bucket_of(owner->serial);
     while (*link && *link != owner)
         link = &(*link)->older;
     if (*link)
         *link = owner->older;
-    fx__unlock(&all.lock);
+    unlock_all();
 }
 
 fx_future_owner *fx__owner_find(uint32_t serial) {
@@ -51,12 +73,14 @@ fx_future_owner *fx__owner_find(uint32_t serial) {
         fx__owner_retain(owner);
         return owner;
     }
-    fx__lock(&all.lock);
-    owner = all.newest;
+    if (fx__owner_is_inherited(serial))
+        return NULL;
+    lock_all();
+    owner = *bucket_of(serial);
     while (owner && owner->serial != serial)
         owner = owner->older;
     bool alive = owner && fx__add_unless_zero(&owner->references);
-    fx__unlock(&all.lock);
+    unlock_all();
     return alive ? owner : NULL;
 }
 
@@ -68,7 +92,7 @@ int fx__owner_init(fx_future_owner *owner, const fx_owner_ops *ops, const char *
     atomic_init(&owner->references, 1);
     owner->name = strdup(name);
     enlist(owner);
-    return owner->name ? 0 : -ENOMEM;
+    return owner->name ? -atfork_error : -ENOMEM;
 }
 
 void fx__owner_retain(fx_future_owner *owner) {

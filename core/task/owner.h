@@ -31,7 +31,7 @@ struct fx_future_owner {
     void *context;
     _Atomic(size_t) references;
     uint32_t serial;        /* never 0 */
-    fx_future_owner *older; /* in the list of all owners */
+    fx_future_owner *older; /* in its bucket of the table of all owners */
 };
 
 /* Copies the name and makes the first reference. Returns 0 or -ENOMEM; either way, the owner is
@@ -42,6 +42,14 @@ int fx__owner_init(fx_future_owner *owner, const fx_owner_ops *ops, const char *
 /* A reference to the owner with that serial; NULL if it has been freed. Anyone but its own
  * workers takes a lock. */
 fx_future_owner *fx__owner_find(uint32_t serial);
+
+/* The newest owner that this process inherited through fork(), or 0. */
+extern _Atomic(uint32_t) fx__last_inherited_serial;
+
+/* Whether that owner's threads stayed behind in a parent process. False for 0. */
+static inline bool fx__owner_is_inherited(uint32_t serial) {
+    return serial <= atomic_load(&fx__last_inherited_serial) && serial != 0;
+}
 
 /* These three accept a NULL owner. */
 void fx__owner_retain(fx_future_owner *owner);

@@ -87,18 +87,21 @@ TEST(the_cache_of_futures_shrinks_to_its_cap_after_a_burst) {
     enum {
         BURST = 50000,
         /* The depot's futures, and room for each thread's own and for the pool itself. */
-        CAP = 16384 + 512
+        CAP = 16384 + 512,
+        /* The slabs that are kept, and those that a thread's own blocks are in. */
+        MAPPED_CAP = 2 << 20
     };
     static fx_future *futures[BURST];
     long before = amount_held(HEAP);
     fx_executor *executor = blocking_pool();
     for (int i = 0; i < BURST; i++)
         futures[i] = submit_run(executor, do_nothing, NULL);
-    assert_true(amount_held(HEAP) > CAP);
+    long peak = amount_held(MAPPING);
     for (int i = 0; i < BURST; i++)
         assert_int_equal(finish(futures[i]), 0);
     assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
     assert_true(amount_held(HEAP) - before <= CAP);
+    assert_true(peak - amount_held(MAPPING) >= (BURST - CAP) * 128L - MAPPED_CAP);
     assert_int_equal(fx_executor_destroy(executor), 0);
 }
 

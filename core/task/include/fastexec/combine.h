@@ -3,7 +3,8 @@
  *
  * The inputs are only borrowed for the call. A combined future does not cancel them, nor does
  * cancelling it. An input's failure counts as read only if it is the one passed on; a cancelled
- * input counts as having failed with -ECANCELED. On an error nothing is made or changed. */
+ * input counts as having failed with -ECANCELED. On an error nothing is made or changed.
+ * Each call returns -ECHILD for an input that is pending on a pool inherited through `fork()`. */
 #ifndef FASTEXEC_COMBINE_H
 #define FASTEXEC_COMBINE_H
 

@@ -18,7 +18,7 @@ FX_API int fx_completion_queue_create(fx_completion_queue **queue);
 /**
  * Has `future` appear in the queue once, as soon as it has succeeded, failed or been cancelled.
  * The queue takes a handle of its own, and `tag` comes back with it.
- * Returns 0, -EINVAL for a NULL queue or future, or -ENOMEM.
+ * Returns 0, -EINVAL for a NULL queue or future, -ENOMEM, or -ECHILD as fx_future_get() does.
  */
 FX_API int fx_completion_queue_add(fx_completion_queue *queue, fx_future *future, void *tag);
 
@@ -32,6 +32,7 @@ FX_API int fx_completion_queue_add(fx_completion_queue *queue, fx_future *future
  * @retval 0           Taken.
  * @retval -ETIMEDOUT  The queue is empty.
  * @retval -EINTR      It is empty, and the calling task is interrupted. Never from a poll.
+ * @retval -ECHILD     It is empty, and awaits futures of a pool inherited through `fork()`.
  * @retval -EINVAL     queue or future is NULL.
  */
 FX_API int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout, fx_future **future,
@@ -42,7 +43,7 @@ FX_API int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout,
  * future arrives until a take finds the queue empty, so on each event take with a timeout of 0
  * until -ETIMEDOUT. It is written once for each such burst. Do not read or close it.
  *
- * @return The descriptor; or -EINVAL for NULL, or an error of `eventfd()`.
+ * @return The descriptor; or -EINVAL for NULL, or an error of `eventfd()` or of writing to it.
  */
 FX_API int fx_completion_queue_fd(fx_completion_queue *queue);
 

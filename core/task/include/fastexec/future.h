@@ -35,6 +35,7 @@ enum {
  * @retval -ECANCELED  The task was cancelled.
  * @retval -ETIMEDOUT  It is still pending, and is left alone.
  * @retval -EINTR      It is still pending, and the calling task is interrupted.
+ * @retval -ECHILD     It is pending on a pool that was inherited through `fork()`.
  * @retval -EINVAL     future is NULL.
  */
 FX_API int fx_future_get(fx_future *future, int64_t timeout, void **result);
@@ -62,6 +63,8 @@ FX_API fx_future *fx_future_retain(fx_future *future);
 /**
  * Gives up a handle, without cancelling or waiting. NULL is ignored. If the task fails and no
  * handle reads that, the failure goes to `on_failure`.
+ *
+ * Releasing a handle twice aborts with a message, unless another handle or a newer future hides it.
  */
 FX_API void fx_future_release(fx_future *future);
 

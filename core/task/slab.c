@@ -1,0 +1,126 @@
+#include "core/task/slab.h"
+
+#include "core/base/memory.h"
+
+#include <assert.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+/* Present in a program that runs under LeakSanitizer, which would otherwise not look in a slab, and
+ * so would report what only a future there points to. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+__attribute__((weak)) void __lsan_unregister_root_region(const void *start, size_t size);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+enum {
+    /* Large enough to spread the cost of mapping, and small because one live block keeps it all. */
+    SLAB_SIZE = 64 * 1024,
+    /* Fresh pages cost about as much as the futures in them, so a program whose bursts come back
+     * keeps more slabs than one that had a single burst. */
+    LEAST_KEPT = (1 << 20) / SLAB_SIZE,
+    MOST_KEPT = (16 << 20) / SLAB_SIZE
+};
+
+typedef struct fx_slab {
+    LIST_ENTRY(fx_slab) link; /* in with_room, while it has a free block */
+    fx_block_tag *free;
+    unsigned in_use;
+} fx_slab;
+
+bool fx__slabs_in_surplus(fx_slabs *slabs) {
+    size_t kept = LEAST_KEPT + atomic_load(&slabs->missed);
+    return atomic_load(&slabs->mapped) > MIN(kept, MOST_KEPT);
+}
+
+static void add_slab(fx_slabs *slabs, fx_slab *slab) {
+    LIST_INSERT_HEAD(&slabs->with_room, slab, link);
+    atomic_fetch_add(&slabs->mapped, 1);
+    if (slabs->unmapped > 0) {
+        slabs->unmapped--;
+        atomic_fetch_add(&slabs->missed, 1);
+    }
+}
+
+static fx_slab *new_slab(size_t room) {
+    /* Populated, since every page is about to be written and one call is cheaper than 16 faults. */
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    fx_slab *slab = mmap(NULL, SLAB_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (slab == MAP_FAILED)
+        return NULL;
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(slab, SLAB_SIZE);
+    fx_block_tag **end = &slab->free;
+    size_t stride = room + sizeof(fx_block_tag);
+    for (size_t at = FX_CACHE_LINE; at + stride <= SLAB_SIZE; at += stride) {
+        *end = (fx_block_tag *)((char *)slab + at + room);
+        (*end)->memory = slab;
+        end = &(*end)->next;
+    }
+    return slab;
+}
+
+static void free_slab(fx_slab *slab) {
+    if (__lsan_unregister_root_region)
+        __lsan_unregister_root_region(slab, SLAB_SIZE);
+    fx__unmap(slab, SLAB_SIZE);
+}
+
+static fx_block_tag *take_from(fx_slab *slab, unsigned *count) {
+    fx_block_tag *first = slab->free;
+    fx_block_tag *last = first;
+    unsigned taken = 1;
+    for (; taken < *count && last->next; taken++)
+        last = last->next;
+    slab->free = last->next;
+    last->next = NULL;
+    slab->in_use += taken;
+    if (!slab->free)
+        LIST_REMOVE(slab, link);
+    *count = taken;
+    return first;
+}
+
+fx_block_tag *fx__slabs_take(fx_slabs *slabs, size_t room, unsigned *count) {
+    fx__lock(&slabs->lock);
+    if (LIST_EMPTY(&slabs->with_room)) {
+        fx__unlock(&slabs->lock);
+        fx_slab *slab = new_slab(room);
+        if (!slab)
+            return NULL;
+        fx__lock(&slabs->lock);
+        add_slab(slabs, slab);
+    }
+    fx_block_tag *list = take_from(LIST_FIRST(&slabs->with_room), count);
+    fx__unlock(&slabs->lock);
+    return list;
+}
+
+/* Returns whether its slab is now out of the list, to be unmapped. */
+static bool put_back(fx_slabs *slabs, fx_block_tag *block) {
+    fx_slab *slab = block->memory;
+    assert(slab->in_use > 0);
+    if (!slab->free)
+        LIST_INSERT_HEAD(&slabs->with_room, slab, link);
+    block->next = slab->free;
+    slab->free = block;
+    if (--slab->in_use > 0 || !fx__slabs_in_surplus(slabs))
+        return false;
+    LIST_REMOVE(slab, link);
+    atomic_fetch_sub(&slabs->mapped, 1);
+    slabs->unmapped++;
+    return true;
+}
+
+void fx__slabs_give_back(fx_slabs *slabs, fx_block_tag *list) {
+    fx__lock(&slabs->lock);
+    for (fx_block_tag *next; list; list = next) {
+        next = list->next;
+        if (!put_back(slabs, list))
+            continue;
+        fx__unlock(&slabs->lock);
+        free_slab(list->memory);
+        fx__lock(&slabs->lock);
+    }
+    fx__unlock(&slabs->lock);
+}
