@@ -32,6 +32,7 @@ enum {
     COLOURS = 16, /* tops are staggered by lines, or all would compete for the same cache sets */
     REVIEW_PERIOD = 1000000000,
     TRIM_STEP = 32,
+    RED_ZONE = 128, /* below the stack pointer, and still in use on x86-64 */
 };
 
 /* One mapping. Each slot is a guard with a stack above it. */
@@ -45,6 +46,7 @@ typedef struct fx_slab {
 } fx_slab;
 
 void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
+    TAILQ_INIT(&stacks->inherited);
     stacks->record_size = record_size;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     stacks->guard_size = roundup(GUARD_SIZE, page);
@@ -196,15 +198,36 @@ static bool has_surplus(const fx_stacks *stacks) {
     return stacks->surplus > 0 && stacks->least_free > FX_STACKS_KEPT;
 }
 
+/* Whether the oldest inherited stack has stayed with its taker for a whole period. */
+static bool has_lasted(const fx_stacks *stacks) {
+    const fx_stack *oldest = TAILQ_FIRST(&stacks->inherited);
+    return oldest && (uint16_t)(stacks->reviews - oldest->review) >= 2;
+}
+
+static void shrink(fx_stacks *stacks, fx_stack *stack) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    ptrdiff_t unused = (char *)*stack->sp - RED_ZONE - stack->bottom;
+    if (unused > 0)
+        fx__discard(stack->bottom, (size_t)unused / page * page);
+    fx__stacks_unlist(stacks, stack);
+}
+
+static bool is_trimming(const fx_stacks *stacks) {
+    return has_surplus(stacks) || has_lasted(stacks);
+}
+
 int64_t fx__stacks_trim(fx_stacks *stacks) {
-    if (stacks->free_count <= FX_STACKS_KEPT)
+    if (stacks->free_count <= FX_STACKS_KEPT && TAILQ_EMPTY(&stacks->inherited))
         return FX_FOREVER;
-    if (!has_surplus(stacks) && fx__expired(stacks->review_at)) {
+    if (!is_trimming(stacks) && fx__expired(stacks->review_at)) {
         stacks->surplus = stacks->least_free;
         stacks->least_free = stacks->free_count;
         stacks->review_at = fx__deadline(REVIEW_PERIOD);
+        stacks->reviews++;
     }
     for (int i = 0; i < TRIM_STEP && has_surplus(stacks); i++, stacks->surplus--)
         vacate(stacks, pop_free(stacks));
-    return has_surplus(stacks) ? 0 : stacks->review_at;
+    for (int i = 0; i < TRIM_STEP && has_lasted(stacks); i++)
+        shrink(stacks, TAILQ_FIRST(&stacks->inherited));
+    return is_trimming(stacks) ? 0 : stacks->review_at;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/cpu.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -21,6 +22,12 @@ typedef struct fx_stack {
     struct fx_slab *slab;
     char *bottom, *top; /* aligned to 64 */
     unsigned valgrind_id;
+    bool has_served;
+    uint16_t review; /* the count of reviews when it was listed as inherited */
+
+    /* While it may have pages that an earlier task touched. Else `sp` is NULL. */
+    TAILQ_ENTRY(fx_stack) link;
+    void *const *sp;
 } fx_stack;
 
 typedef enum {
@@ -35,6 +42,8 @@ typedef struct {
     size_t least_free; /* since the last review */
     size_t surplus;    /* free stacks that the last review found unused, and are not yet trimmed */
     int64_t review_at;
+    uint16_t reviews;                 /* wraps */
+    TAILQ_HEAD(, fx_stack) inherited; /* taken, and serving a later task than their first */
 
     size_t guard_size, stride, record_size;
     size_t slots; /* in all slabs */
@@ -55,8 +64,26 @@ static inline void fx__stack_prefetch(const char *low) {
 /* NULL if there is no memory, or no way to guard it. */
 fx_stack *fx__stacks_take(fx_stacks *stacks);
 
+/* Call as each task starts on a stack. If the task lasts, trimming gives back the pages below `*sp`
+ * that earlier ones touched. `*sp` must be its stack pointer whenever fx__stacks_trim() runs. */
+static inline void fx__stacks_serve(fx_stacks *stacks, fx_stack *stack, void *const *sp) {
+    if (stack->has_served && !stack->sp) {
+        stack->sp = sp;
+        stack->review = stacks->reviews;
+        TAILQ_INSERT_TAIL(&stacks->inherited, stack, link);
+    }
+    stack->has_served = true;
+}
+
+static inline void fx__stacks_unlist(fx_stacks *stacks, fx_stack *stack) {
+    if (stack->sp)
+        TAILQ_REMOVE(&stacks->inherited, stack, link);
+    stack->sp = NULL;
+}
+
 /* The stack may still be in use until the next call of any other function here. */
 static inline void fx__stacks_give(fx_stacks *stacks, fx_stack *stack) {
+    fx__stacks_unlist(stacks, stack);
     stack->next_free = stacks->free;
     stacks->free = stack;
     stacks->free_count++;
@@ -65,7 +92,8 @@ static inline void fx__stacks_give(fx_stacks *stacks, fx_stack *stack) {
 /* Visits every stack that is taken, and those that have been given back and not trimmed. */
 void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *));
 
-/* Does a little trimming, if any is due, and returns the deadline for the next call. */
+/* Does a little trimming, if any is due, and returns the deadline for the next call. Call it
+ * from none of these stacks, and also while busy. */
 int64_t fx__stacks_trim(fx_stacks *stacks);
 
 #endif

@@ -1,8 +1,10 @@
-/* What mappings cost on hosts with huge pages, locked memory, or no mappings to spare. */
+/* What mappings keep resident, also with huge pages, locked memory, or no mappings to spare. */
 #include "core/base/memory.h"
 
 #include "core/fiber/stacks.h"
 #include "tests/support/check.h"
+
+#include <fastexec/time.h>
 
 #include <errno.h>
 #include <stdio.h>
@@ -104,6 +106,41 @@ static void locked_stacks_cost_memory_in_proportion_to_their_number(void **state
     fx__stacks_destroy(&stacks);
 }
 
+static int64_t review(fx_stacks *stacks) {
+    stacks->review_at = 0;
+    return fx__stacks_trim(stacks);
+}
+
+static void a_lasting_task_sheds_the_pages_that_an_earlier_one_touched(void **state) {
+    skip_under_qemu();
+    fx_stacks stacks = {0};
+    fx__stacks_init(&stacks, STACK_SIZE, sizeof(fx_stack));
+    fx_stack *stack = fx__stacks_take(&stacks);
+    char *last_page = stack->bottom + STACK_SIZE;
+    void *sp = last_page + 256;
+    fx__stacks_serve(&stacks, stack, &sp);
+    assert_int_equal(review(&stacks), FX_FOREVER);
+
+    /* The next task gets the stack from the free list, and the one after follows straight on. */
+    fx__stacks_give(&stacks, stack);
+    assert_ptr_equal(fx__stacks_take(&stacks), stack);
+    for (int task = 0; task < 2; task++) {
+        memset(stack->bottom, 1, (size_t)(stack->top - stack->bottom));
+        fx__stacks_serve(&stacks, stack, &sp);
+        review(&stacks);
+        assert_int_equal(resident_bytes(stack->bottom, STACK_SIZE), STACK_SIZE);
+        review(&stacks);
+        assert_int_equal(resident_bytes(stack->bottom, STACK_SIZE), 0);
+        assert_int_equal(*last_page, 1);
+        assert_int_equal(review(&stacks), FX_FOREVER);
+    }
+
+    fx__stacks_serve(&stacks, stack, &sp);
+    fx__stacks_give(&stacks, stack);
+    assert_int_equal(review(&stacks), FX_FOREVER);
+    fx__stacks_destroy(&stacks);
+}
+
 static int unlock(void **state) {
     return munlockall();
 }
@@ -113,6 +150,7 @@ int main(void) {
         cmocka_unit_test(a_mapping_never_gets_huge_pages),
         cmocka_unit_test(a_mapping_that_cannot_be_removed_gives_back_its_memory),
         cmocka_unit_test_teardown(locked_stacks_cost_memory_in_proportion_to_their_number, unlock),
+        cmocka_unit_test(a_lasting_task_sheds_the_pages_that_an_earlier_one_touched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
