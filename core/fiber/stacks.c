@@ -206,6 +206,7 @@ static bool has_lasted(const fx_stacks *stacks) {
 
 static void shrink(fx_stacks *stacks, fx_stack *stack) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a listed stack has its `sp` */
     ptrdiff_t unused = (char *)*stack->sp - RED_ZONE - stack->bottom;
     if (unused > 0)
         fx__discard(stack->bottom, (size_t)unused / page * page);
