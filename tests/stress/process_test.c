@@ -87,13 +87,14 @@ static int count_our_threads(void) {
 
 /* A thread that did not block it would be given it, and end the process. */
 static void wait_for_sigterm(void) {
-    start_one_of_each();
-    EVENTUALLY(count_our_threads() == 6);
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGTERM);
     int taken;
-    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0 && kill(getpid(), SIGTERM) == 0);
+    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
+    start_one_of_each();
+    EVENTUALLY(count_our_threads() == 6);
+    CHECK(kill(getpid(), SIGTERM) == 0);
     CHECK(sigwait(&set, &taken) == 0 && taken == SIGTERM);
 }
 
