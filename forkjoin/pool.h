@@ -63,6 +63,11 @@ static inline bool fx__forkjoin_is_serial(const fx_forkjoin *pool) {
     return pool->most_seats == 0 || pool->generation != fx__generation;
 }
 
+/* Whether a fork that is shared now would have to wait for a worker to wake. */
+static inline bool fx__forkjoin_needs_wake(fx_forkjoin *pool) {
+    return fx__idle_needs_wake(&pool->idle);
+}
+
 static inline fx_forkjoin *fx__thread_owner(fx_forkjoin *pool) {
     while (pool->lender)
         pool = pool->lender;
