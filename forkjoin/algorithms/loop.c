@@ -58,7 +58,7 @@ FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
 
 /* Whether a loop of so many ticks would end before a worker woke, as did those just before it. */
 static bool help_comes_late(fx_forkjoin *pool, uint64_t ticks) {
-    return ticks < WORTH_WAKING && fx__idle_needs_wake(&pool->idle) &&
+    return ticks < WORTH_WAKING && fx__forkjoin_needs_wake(pool) &&
            ticks + fx__streak(&pool->costs, fx__ticks()) < WORTH_WAKING;
 }
 
