@@ -59,9 +59,11 @@ static uint64_t all_slots(const fx_slab *slab) {
 }
 
 /* Under mlockall() a slot costs memory even while vacant, so a slab at most doubles their number.
- */
+ * Locked memory takes no guard regions, so where they work we can save those extra mappings. */
 static size_t next_slab_slots(const fx_stacks *stacks) {
     size_t most = MIN(howmany(SLAB_SIZE, stacks->stride), MOST_PER_SLAB);
+    if (stacks->guard_kind == FX_GUARD_REGIONS)
+        return most;
     return stacks->slots == 0 ? 1 : MIN(stacks->slots, most);
 }
 
