@@ -1,11 +1,11 @@
 #include "forkjoin/cost.h"
 
-#include "forkjoin/ticks.h"
+#include <fastexec/time.h>
 
 #include <sys/param.h>
 
 /* A worker would go back to sleep in a longer gap between loops. */
-#define LONGEST_GAP FX_TICKS(30000)
+#define LONGEST_GAP FX_US(30)
 
 static _Atomic(uint64_t) *slot_for(fx_costs *costs, uint32_t key, uint64_t random) {
     _Atomic(uint64_t) *bucket = fx__cost_bucket(costs, key);
@@ -17,17 +17,17 @@ static _Atomic(uint64_t) *slot_for(fx_costs *costs, uint32_t key, uint64_t rando
     return &bucket[random % FX_COST_WAYS];
 }
 
-void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t ticks) {
-    /* Loops of over a second are all treated alike. */
-    uint64_t known = fx__cost_of(costs, loop), cost = MIN(ticks, UINT32_MAX - 1);
+void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t time) {
+    /* Loops of over four seconds are all treated alike. */
+    uint64_t known = fx__cost_of(costs, loop), cost = MIN(time, UINT32_MAX - 1);
     /* Leave the line clean for other threads while the estimate holds. */
     if (cost > known - known / 5 && cost < known + known / 4)
         return;
     /* Estimates rise at once and fall by halves: wrongly sharing a loop wastes microseconds, but
      * wrongly keeping one wastes a part of however long it is. */
     cost = MAX(cost, known / 2) * FX_COST_LEAST_LENGTH / loop.length + 1;
-    fx_cost entry = {.key = loop.key, .ticks = (uint32_t)cost};
-    atomic_store_explicit(slot_for(costs, loop.key, ticks >> 4), entry.word, memory_order_relaxed);
+    fx_cost entry = {.key = loop.key, .time = (uint32_t)cost};
+    atomic_store_explicit(slot_for(costs, loop.key, time >> 4), entry.word, memory_order_relaxed);
 }
 
 uint64_t fx__streak(fx_costs *costs, uint64_t now) {

@@ -1,6 +1,6 @@
 /* What each loop has lately cost, so that one too short to share never pays for trying. Entries are
- * hints: a wrong or lost one costs time, and is corrected by the next measurement. It is all in
- * integers, since the caller may trap on inexact results. */
+ * hints: a wrong or lost one costs time, and is corrected by the next measurement. Times are
+ * whole nanoseconds, since the caller may trap on inexact results. */
 #ifndef FX_FORKJOIN_COST_H
 #define FX_FORKJOIN_COST_H
 
@@ -29,7 +29,7 @@ typedef union {
     uint64_t word;
     struct {
         uint32_t key;
-        uint32_t ticks; /* at FX_COST_LEAST_LENGTH */
+        uint32_t time; /* at FX_COST_LEAST_LENGTH */
     };
 } fx_cost;
 
@@ -37,7 +37,7 @@ typedef union {
  * strength of it. */
 typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) buckets[1 << FX_COST_BUCKET_BITS][FX_COST_WAYS];
-    alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak, streak_end; /* in ticks */
+    alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak, streak_end;
 } fx_costs;
 
 /* Mixes into `body` the magnitude of `count`, which is not 0. */
@@ -55,18 +55,18 @@ static inline _Atomic(uint64_t) *fx__cost_bucket(fx_costs *costs, uint32_t key) 
     return costs->buckets[key >> (32 - FX_COST_BUCKET_BITS)];
 }
 
-/* The ticks that the whole loop should take, or 0 if it is unknown. */
+/* The time that the whole loop should take, or 0 if it is unknown. */
 static inline uint64_t fx__cost_of(fx_costs *costs, fx_loop_id loop) {
     _Atomic(uint64_t) *bucket = fx__cost_bucket(costs, loop.key);
     for (int way = 0; way < FX_COST_WAYS; way++) {
         fx_cost entry = {atomic_load_explicit(&bucket[way], memory_order_relaxed)};
         if (fx__likely(entry.key == loop.key))
-            return (uint64_t)entry.ticks * loop.length / FX_COST_LEAST_LENGTH;
+            return (uint64_t)entry.time * loop.length / FX_COST_LEAST_LENGTH;
     }
     return 0;
 }
 
-void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t ticks);
+void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t time);
 
 /* The streak is the time spent in loops, close together, that ran serially only because the workers
  * were asleep. Returns its length at `now`. */

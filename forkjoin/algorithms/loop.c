@@ -2,12 +2,15 @@
 #include "forkjoin/algorithms/loop.h"
 
 #include "core/base/error.h"
+#include "forkjoin/algorithms/quick_clock.h"
 #include "forkjoin/algorithms/split.h"
-#include "forkjoin/ticks.h"
 
-/* The shortest loops that gain from a worker that is spinning, and from one that must be woken. */
-#define WORTH_SHARING FX_TICKS(1100)
-#define WORTH_WAKING FX_TICKS(60000)
+/* The shortest loop that gains from a spinning worker. Handing half over and hearing back take a
+ * few cache misses each. */
+#define WORTH_SHARING UINT64_C(1200)
+
+/* The shortest that gains from a sleeping one, which takes about this long to arrive. */
+#define WORTH_WAKING FX_US(60)
 
 enum {
     SAMPLE_FRACTION = 8, /* of a short loop, timed to see that it still is short */
@@ -24,13 +27,13 @@ static int status(fx_range_outcome outcome) {
     return outcome.cancelled ? -ECANCELED : 0;
 }
 
-/* Shares `rest`, which is `expected` to take so many ticks, of a loop that has already `spent`
- * some. */
+/* Shares `rest`, which is `expected` to take so long, of a loop that has already `spent` some time.
+ */
 static __attribute__((noinline)) int run_shared(fx_place *place, const fx_range *rest,
                                                 fx_loop_id id, uint64_t expected, uint64_t spent) {
     fx_range_outcome outcome = fx__split_adaptively(place, rest, expected);
     if (!outcome.cancelled)
-        fx__cost_record(&place->pool->costs, id, spent + outcome.ticks);
+        fx__cost_record(&place->pool->costs, id, spent + outcome.time);
     return status(outcome);
 }
 
@@ -39,16 +42,16 @@ static __attribute__((noinline)) int run_shared(fx_place *place, const fx_range 
 FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
     size_t begin = job.range.begin, end = job.range.end;
     size_t middle = begin + fx__round_chunk((end - begin - 1) / SAMPLE_FRACTION + 1);
-    uint64_t began = fx__ticks();
+    uint64_t began = fx__quick_now();
     job.alone(begin, middle, job.range.arg);
-    uint64_t spent = fx__ticks() - began;
+    uint64_t spent = fx__quick_now() - began;
     if (fx__unlikely(spent > limit))
         return run_shared(place, &(fx_range){job.range.body, job.range.arg, middle, end}, id, 0,
                           spent);
     job.alone(middle, end, job.range.arg);
-    /* The clock's lowest bits may be constant. */
-    if (limit == WORTH_WAKING || fx__unlikely((began >> 6) % AUDIT_PERIOD == 0)) {
-        uint64_t ended = fx__ticks();
+    /* The clock serves as dice, but for its lowest bits, which may be constant. */
+    if (limit == WORTH_WAKING || fx__unlikely((began >> 4) % AUDIT_PERIOD == 0)) {
+        uint64_t ended = fx__quick_now();
         fx__cost_record(&place->pool->costs, id, ended - began);
         if (limit == WORTH_WAKING)
             fx__streak_extend(&place->pool->costs, began, ended);
@@ -56,10 +59,10 @@ FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
     return 0;
 }
 
-/* Whether a loop of so many ticks would end before a worker woke, as did those just before it. */
-static bool help_comes_late(fx_forkjoin *pool, uint64_t ticks) {
-    return ticks < WORTH_WAKING && fx__forkjoin_needs_wake(pool) &&
-           ticks + fx__streak(&pool->costs, fx__ticks()) < WORTH_WAKING;
+/* Whether a loop that takes `time` would end before a worker woke, as did those just before it. */
+static bool help_comes_late(fx_forkjoin *pool, uint64_t time) {
+    return time < WORTH_WAKING && fx__forkjoin_needs_wake(pool) &&
+           time + fx__streak(&pool->costs, fx__quick_now()) < WORTH_WAKING;
 }
 
 FX_HOT int run_adaptively(fx_place *place, loop job) {
@@ -72,13 +75,13 @@ FX_HOT int run_adaptively(fx_place *place, loop job) {
         return 0;
     }
     fx_loop_id id = fx__loop_id(job.identity, count);
-    uint64_t ticks = fx__cost_of(&pool->costs, id);
-    if (fx__likely(ticks && ticks < WORTH_SHARING))
+    uint64_t time = fx__cost_of(&pool->costs, id);
+    if (fx__likely(time && time < WORTH_SHARING))
         return run_short(place, job, id, 4 * WORTH_SHARING);
-    if (ticks && help_comes_late(pool, ticks))
+    if (time && help_comes_late(pool, time))
         return run_short(place, job, id, WORTH_WAKING);
     fx_range all = job.range;
-    return run_shared(place, &all, id, ticks, 0);
+    return run_shared(place, &all, id, time, 0);
 }
 
 static __attribute__((noinline)) int run_evenly(fx_place *place, fx_range_fn body, void *arg,

@@ -1,28 +1,21 @@
 #include "forkjoin/algorithms/split.h"
 
+#include "forkjoin/algorithms/pace.h"
+#include "forkjoin/algorithms/quick_clock.h"
 #include "forkjoin/share.h"
-#include "forkjoin/ticks.h"
-
-/* A chunk should dwarf the cost of moving it to another CPU, yet end soon enough to answer a thief
- * before that pays for a rescue. */
-#define SHORTEST_CHUNK FX_TICKS(3000)
-#define LONGEST_CHUNK FX_TICKS(12000)
 
 enum {
-    CHUNKS_PER_THREAD = 8,
+    CHUNKS_PER_THREAD = 8, /* so that threads end within an eighth of each other */
     /* With nothing known, cheap items at the start say little about the rest. */
     BLIND_CHUNKS_PER_THREAD = 256,
-    GROWTH = 8, /* the most that a chunk grows over the last */
 };
 
 /* One thread's walk over part of a range. */
 typedef struct {
     fx_range_outcome outcome; /* first, since that is where a frame's result goes */
     fx_range range;
-    size_t grain;
-    size_t most_grain;
-    uint32_t chunk_ticks; /* the aim; 0 if the grain is fixed */
-    uint32_t threads;     /* that the range should be spread over at once */
+    fx_pace pace;
+    uint32_t threads; /* that the range should be spread over at once */
     fx_group *group;
 } walk;
 
@@ -31,47 +24,36 @@ _Static_assert(sizeof(walk) <= sizeof((fx_frame *)0)->data, "a walk is a frame's
 typedef struct {
     walk *walk;
     fx_seat *seat; /* NULL if there is none */
-    uint64_t last_tick;
+    uint64_t mark; /* when the chunk began */
 } walker;
-
-static void adapt(walk *self, size_t count, uint64_t ticks) {
-    if (ticks > UINT64_C(2) * self->chunk_ticks)
-        self->grain = count / (ticks / self->chunk_ticks) + 1;
-    else if (ticks < self->chunk_ticks / 2 && count > self->grain / 8) {
-        size_t growth = ticks < self->chunk_ticks / GROWTH ? GROWTH : 2;
-        bool fits = self->grain < self->most_grain / growth;
-        self->grain = fits ? self->grain * growth : self->most_grain;
-    }
-}
 
 static void run_chunk(walker *self, size_t begin, size_t end) {
     walk *job = self->walk;
     job->range.body(begin, end, job->range.arg);
-    if (!job->chunk_ticks)
+    if (!job->pace.aim)
         return;
-    uint64_t now = fx__ticks(), ticks = now > self->last_tick ? now - self->last_tick : 0;
-    self->last_tick = now;
-    job->outcome.ticks += ticks;
-    adapt(job, end - begin, ticks);
+    uint64_t time = fx__lap(&self->mark);
+    job->outcome.time += time;
+    fx__pace_adapt(&job->pace, end - begin, time);
 }
 
 /* The length of the first part, which is in proportion to its share of the threads. */
 static size_t first_part(const walk *job, size_t count, uint32_t threads) {
-    size_t unit = job->chunk_ticks ? 1 : job->grain, units = (count - 1) / unit + 1;
+    size_t unit = job->pace.aim ? 1 : job->pace.grain, units = (count - 1) / unit + 1;
     size_t part = threads > 2 && units >= threads ? units / threads * (threads - threads / 2)
                                                   : units - units / 2;
-    return job->chunk_ticks ? fx__round_chunk(part) : part * unit;
+    return job->pace.aim ? fx__round_chunk(part) : part * unit;
 }
 
 static void run_walk(fx_frame *cursor, void *data);
 
 static bool has_long_chunks(const walk *job) {
-    return job->chunk_ticks >= 2 * SHORTEST_CHUNK;
+    return job->pace.aim >= 2 * FX_SHORTEST_CHUNK;
 }
 
 /* A thread's last chunks are shorter, so that all threads end together. */
 static size_t longest_chunk(const walk *job, uint32_t threads) {
-    return threads > 0 && has_long_chunks(job) ? job->grain / 4 + 1 : job->grain;
+    return threads > 0 && has_long_chunks(job) ? job->pace.grain / 4 + 1 : job->pace.grain;
 }
 
 /* Each thread's first part is on offer at once. So is the end of that part, if a thread that runs
@@ -84,9 +66,7 @@ static bool shares_unasked(const walk *job, uint32_t threads) {
 static fx_frame *fork_part(const walk *job, fx_frame *cursor, size_t begin, size_t end,
                            uint32_t threads) {
     walk part = {.range = {job->range.body, job->range.arg, begin, end},
-                 .grain = job->grain,
-                 .most_grain = job->most_grain,
-                 .chunk_ticks = job->chunk_ticks,
+                 .pace = job->pace,
                  .threads = MAX(threads, 1),
                  .group = job->group};
     __builtin_memcpy(cursor->data, &part, sizeof part);
@@ -97,9 +77,9 @@ static void add_stolen_part(walker *self, const fx_frame *frame) {
     walk *job = self->walk;
     fx_range_outcome stolen;
     __builtin_memcpy(&stolen, frame->data, sizeof stolen);
-    job->outcome.ticks += stolen.ticks;
+    job->outcome.time += stolen.time;
     job->outcome.cancelled |= stolen.cancelled;
-    self->last_tick = job->chunk_ticks ? fx__ticks() : 0;
+    self->mark = job->pace.aim ? fx__quick_now() : 0;
 }
 
 /* `threads` is the number whose last work this range is, if all goes evenly. */
@@ -134,7 +114,7 @@ static void run_walk(fx_frame *cursor, void *data) {
     walk job;
     __builtin_memcpy(&job, data, sizeof job);
     const fx_place *place = fx__innermost_place();
-    walker self = {&job, place->seat, job.chunk_ticks ? fx__ticks() : 0};
+    walker self = {&job, place->seat, job.pace.aim ? fx__quick_now() : 0};
     walk_range(&self, cursor, job.range.begin, job.range.end, job.threads);
     __builtin_memcpy(data, &job.outcome, sizeof job.outcome);
 }
@@ -147,26 +127,26 @@ static fx_range_outcome start(fx_place *place, walk *job) {
 }
 
 fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t grain) {
-    return start(place, &(walk){.range = *range, .grain = grain});
+    return start(place, &(walk){.range = *range, .pace.grain = grain});
 }
 
-/* The grain that gives chunks of about `chunk_ticks`, if `count` items take `ticks`. */
-static size_t grain_for(uint32_t chunk_ticks, size_t count, uint64_t ticks) {
+/* The grain that gives chunks of about `aim`, if `count` items take `time`. */
+static size_t grain_for(uint32_t aim, size_t count, uint64_t time) {
     /* Halving gives chunks of between half the grain and the whole. */
-    __uint128_t items = (__uint128_t)count * (chunk_ticks + chunk_ticks / 2) / ticks + 1;
+    __uint128_t items = (__uint128_t)count * (aim + aim / 2) / time + 1;
     size_t half = count - fx__round_chunk(count / 2);
     return (size_t)MIN(items, half);
 }
 
-fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t ticks) {
+fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t time) {
     size_t count = range->end - range->begin, threads = place->pool->parallelism;
-    walk job = {.range = *range, .grain = 1, .chunk_ticks = LONGEST_CHUNK};
-    if (ticks) {
-        uint64_t even = ticks / (threads * CHUNKS_PER_THREAD);
-        job.chunk_ticks = (uint32_t)MIN(MAX(even, SHORTEST_CHUNK), LONGEST_CHUNK);
-        job.grain = job.most_grain = grain_for(job.chunk_ticks, count, ticks);
+    walk job = {.range = *range, .pace = {.grain = 1, .aim = FX_LONGEST_CHUNK}};
+    if (time) {
+        uint64_t even = time / (threads * CHUNKS_PER_THREAD);
+        job.pace.aim = (uint32_t)MIN(MAX(even, FX_SHORTEST_CHUNK), FX_LONGEST_CHUNK);
+        job.pace.grain = job.pace.most_grain = grain_for(job.pace.aim, count, time);
     } else {
-        job.most_grain = count / (threads * BLIND_CHUNKS_PER_THREAD) + 1;
+        job.pace.most_grain = count / (threads * BLIND_CHUNKS_PER_THREAD) + 1;
     }
     return start(place, &job);
 }

@@ -13,15 +13,15 @@ typedef struct {
 } fx_range;
 
 typedef struct {
-    uint64_t ticks; /* spent in the body, by all threads together; 0 if not measured */
+    uint64_t time; /* spent in the body, by all threads together; 0 if not measured */
     bool cancelled;
 } fx_range_outcome;
 
 /* Runs chunks of `grain` items at the innermost place. */
 fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t grain);
 
-/* The same, with chunks sized by timing them. `ticks` is a guess at the total, or 0 for none. */
-fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t ticks);
+/* The same, with chunks sized by timing them. `time` is a guess at the total, or 0 for none. */
+fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t time);
 
 /* Rounds a long chunk down to whole vectors and cache lines, whatever the element size. */
 static inline size_t fx__round_chunk(size_t count) {

@@ -1,4 +1,5 @@
 /* Parallel loops and the two-way join. */
+#include "forkjoin/algorithms/quick_clock.h"
 #include "forkjoin/seat.h"
 #include "tests/support/forkjoin_kit.h"
 
@@ -101,6 +102,18 @@ TEST(a_loop_that_used_to_be_short_is_shared_when_it_turns_long) {
     meeting place = {.expected = 2};
     assert_int_equal(fx_parallel_for(pool, 0, 8, 0, light_or_heavy, &place), 0);
     end_forkjoin(pool);
+}
+
+/* Each interval lies inside the next, so a preemption cannot upset the comparisons. */
+TEST(loops_are_timed_in_true_nanoseconds) {
+    uint64_t outer = fx__quick_now();
+    int64_t began = fx_now();
+    uint64_t inner = fx__quick_now();
+    burn(FX_MS(2));
+    inner = fx__lap(&inner);
+    uint64_t elapsed = (uint64_t)(fx_now() - began);
+    outer = fx__lap(&outer);
+    assert_in_range(elapsed, inner - inner / 10, outer + outer / 10);
 }
 
 typedef struct {
@@ -330,6 +343,7 @@ int main(void) {
         cmocka_unit_test(a_given_grain_fixes_the_sub_ranges),
         cmocka_unit_test(a_few_long_items_get_a_thread_each),
         cmocka_unit_test(a_loop_that_used_to_be_short_is_shared_when_it_turns_long),
+        cmocka_unit_test(loops_are_timed_in_true_nanoseconds),
         cmocka_unit_test(tiles_cover_an_area_once),
         cmocka_unit_test(a_small_area_at_the_edge_of_size_t_is_still_shared),
         cmocka_unit_test(bad_arguments_run_nothing),
