@@ -30,6 +30,12 @@ void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t time) {
     atomic_store_explicit(slot_for(costs, loop.key, time >> 4), entry.word, memory_order_relaxed);
 }
 
+void fx__cost_forget(fx_costs *costs, fx_loop_id loop) {
+    fx_cost unknown = {.key = loop.key};
+    if (fx__cost_of(costs, loop))
+        atomic_store_explicit(slot_for(costs, loop.key, 0), unknown.word, memory_order_relaxed);
+}
+
 uint64_t fx__streak(fx_costs *costs, uint64_t now) {
     if (now - atomic_load_explicit(&costs->streak_end, memory_order_relaxed) > LONGEST_GAP)
         return 0;

@@ -67,6 +67,7 @@ static inline uint64_t fx__cost_of(fx_costs *costs, fx_loop_id loop) {
 }
 
 void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t time);
+void fx__cost_forget(fx_costs *costs, fx_loop_id loop);
 
 /* The streak is the time spent in loops, close together, that ran serially only because the workers
  * were asleep. Returns its length at `now`. */

@@ -1,5 +1,6 @@
-/* libfastexec, and what a serial program would do, in the workloads for reduce, scan and sort. */
+/* libfastexec, and what a serial program would do, in the workloads for the algorithms. */
 #include "bench/scenarios/forkjoin_pool.h"
+#include "bench/workloads/lookups.h"
 #include "bench/workloads/sorting.h"
 #include "bench/workloads/sums.h"
 
@@ -56,6 +57,55 @@ static double serial_scan(bench_vectors *vectors) {
     return bench_running_sum(vectors, 0, vectors->count, 0);
 }
 BENCH_CONTENDER_VIA("prefix-sum", "serial", bench_run_sums, serial_scan)
+
+static void count_keys(bench_keys *keys, uint32_t *counts) {
+    BENCH_OK(fx_parallel_reduce(pool, 0, keys->count, 0, counts, keys->bins * sizeof *counts,
+                                bench_count_keys, bench_add_counts, keys));
+}
+
+static void count_serially(bench_keys *keys, uint32_t *counts) {
+    bench_count_keys(0, keys->count, counts, keys);
+}
+POOLED("histogram", "fastexec", bench_run_histogram, count_keys)
+BENCH_CONTENDER_VIA("histogram", "serial", bench_run_histogram, count_serially)
+
+static size_t find(size_t count, void *wanted) {
+    size_t index;
+    BENCH_OK(fx_parallel_find_first(pool, 0, count, bench_find, wanted, &index));
+    return index;
+}
+
+static size_t find_serially(size_t count, void *wanted) {
+    return bench_find(0, count, wanted);
+}
+POOLED("find", "fastexec", bench_run_find, find)
+BENCH_CONTENDER_VIA("find", "serial", bench_run_find, find_serially)
+
+static double add_up(bench_vectors *vectors) {
+    double total;
+    BENCH_OK(fx_parallel_sum(pool, vectors->x, vectors->count, &total));
+    return total;
+}
+
+static double sum_serially(bench_vectors *vectors) {
+    return bench_sum(vectors, 0, vectors->count);
+}
+POOLED("sum", "fastexec", bench_run_sums, add_up)
+BENCH_CONTENDER_VIA("sum", "serial", bench_run_sums, sum_serially)
+
+static double extremes(bench_vectors *vectors) {
+    size_t least, greatest;
+    BENCH_OK(fx_parallel_min(pool, vectors->x, vectors->count, NULL, &least));
+    BENCH_OK(fx_parallel_max(pool, vectors->y, vectors->count, NULL, &greatest));
+    return (double)(least + greatest);
+}
+
+static double extremes_serially(bench_vectors *vectors) {
+    return (double)(bench_least(vectors, 0, vectors->count).index +
+                    bench_greatest(vectors, 0, vectors->count).index);
+}
+POOLED("extremes", "fastexec", bench_run_sums, extremes)
+BENCH_CONTENDER_VIA("extremes", "serial", bench_run_sums, extremes_serially)
 
 FX_SORT(sort_keys, uint64_t, a, b, arg) {
     return *a < *b;

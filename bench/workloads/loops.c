@@ -74,18 +74,23 @@ static void run_items(size_t begin, size_t end, void *arg) {
     }
 }
 
-/* One random item in 64 has nine tenths of the work. */
-static long random_steps(unsigned *seed) {
+static long steps_of(size_t item, size_t count, const char *shape, unsigned *seed) {
+    if (strcmp(shape, "triangular") == 0)
+        return (long)(2 * MEAN_STEPS * item / count);
+    /* 64 items in a row, a third of the way along, have nearly all the work. */
+    if (strcmp(shape, "neighbours") == 0)
+        return item - count / 3 < 64 ? 100 * MEAN_STEPS : 0;
+    /* One random item in 64 has nine tenths of it. */
     return rand_r(seed) % 64 == 0 ? 58 * MEAN_STEPS : MEAN_STEPS / 10;
 }
 
 void bench_skewed_loop(const bench_loops *loops) {
     size_t count = (size_t)bench_param("n");
-    bool triangular = strcmp(bench_text_param("shape"), "triangular") == 0;
+    const char *shape = bench_text_param("shape");
     skewed items = {bench_alloc(count, sizeof(long)), bench_alloc(count, 1)};
     unsigned seed = 1;
     for (size_t i = 0; i < count; i++)
-        items.steps[i] = triangular ? (long)(2 * MEAN_STEPS * i / count) : random_steps(&seed);
+        items.steps[i] = steps_of(i, count, shape, &seed);
     if (loops->start)
         loops->start();
     while (bench_next()) {

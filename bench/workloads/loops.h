@@ -20,19 +20,27 @@ typedef struct {
 /* Adds 1 to each of n floats, repeatedly, with pause_us of sleep before each loop. */
 void bench_light_loop(const bench_loops *loops);
 
-/* n items whose cost has the given shape: triangular or random. */
+/* n items whose cost has the given shape: triangular, random or neighbours. */
 void bench_skewed_loop(const bench_loops *loops);
 
-/* Enters the bench_loops variable `loops`, under this name, for both. */
+/* A stencil and then a cheap update, again and again, over a square grid with the given side. */
+void bench_two_loops(const bench_loops *loops);
+
+/* Loops of n items with gap_us of serial work between. The metric `loop` leaves the gaps out. */
+void bench_gapped_loop(const bench_loops *loops);
+
+#define BENCH_LOOP_(workload, name, run, loops)                                                    \
+    static void run##_##loops(void) {                                                              \
+        run(&(loops));                                                                             \
+    }                                                                                              \
+    BENCH_CONTENDER(workload, name, run##_##loops)
+
+/* Enters the bench_loops variable `loops`, under this name, for them all. */
 #define BENCH_LOOPS(name, loops)                                                                   \
-    static void light_##loops(void) {                                                              \
-        bench_light_loop(&(loops));                                                                \
-    }                                                                                              \
-    static void skewed_##loops(void) {                                                             \
-        bench_skewed_loop(&(loops));                                                               \
-    }                                                                                              \
-    BENCH_CONTENDER("light-loop", name, light_##loops)                                             \
-    BENCH_CONTENDER("skewed-loop", name, skewed_##loops)
+    BENCH_LOOP_("light-loop", name, bench_light_loop, loops)                                       \
+    BENCH_LOOP_("skewed-loop", name, bench_skewed_loop, loops)                                     \
+    BENCH_LOOP_("two-loops", name, bench_two_loops, loops)                                         \
+    BENCH_LOOP_("gapped-loop", name, bench_gapped_loop, loops)
 
 #ifdef __cplusplus
 }

@@ -39,6 +39,24 @@ BENCH_KERNEL double bench_running_sum(const bench_vectors *vectors, size_t begin
     return before;
 }
 
+static inline bench_extreme find_extreme(const double *items, size_t begin, size_t end,
+                                         bool least) {
+    bench_extreme best = {items[begin], begin};
+    for (size_t i = begin + 1; i < end; i++)
+        if (__builtin_expect_with_probability(least ? items[i] < best.value : items[i] > best.value,
+                                              0, 1.0))
+            best = (bench_extreme){items[i], i};
+    return best;
+}
+
+BENCH_KERNEL bench_extreme bench_least(const bench_vectors *vectors, size_t begin, size_t end) {
+    return find_extreme(vectors->x, begin, end, true);
+}
+
+BENCH_KERNEL bench_extreme bench_greatest(const bench_vectors *vectors, size_t begin, size_t end) {
+    return find_extreme(vectors->y, begin, end, false);
+}
+
 void bench_run_sums(double (*total)(bench_vectors *vectors)) {
     size_t count = (size_t)bench_param("n");
     long repeats = (long)(ITEMS_IN_A_TRIAL / (count + ITEMS_IN_A_TRIAL / MOST_REPEATS)) + 1;

@@ -32,7 +32,9 @@ static int status(fx_range_outcome outcome) {
 static __attribute__((noinline)) int run_shared(fx_place *place, const fx_range *rest,
                                                 fx_loop_id id, uint64_t expected, uint64_t spent) {
     fx_range_outcome outcome = fx__split_adaptively(place, rest, expected);
-    if (!outcome.cancelled)
+    if (outcome.is_lumpy)
+        fx__cost_forget(&place->pool->costs, id);
+    else if (!outcome.cancelled)
         fx__cost_record(&place->pool->costs, id, spent + outcome.time);
     return status(outcome);
 }
@@ -65,6 +67,12 @@ static bool help_comes_late(fx_forkjoin *pool, uint64_t time) {
            time + fx__streak(&pool->costs, fx__quick_now()) < WORTH_WAKING;
 }
 
+uint64_t fx__time_alone(fx_forkjoin *pool, uint64_t expected) {
+    if (fx__likely(expected && expected < WORTH_SHARING))
+        return 4 * WORTH_SHARING;
+    return expected && help_comes_late(pool, expected) ? WORTH_WAKING : 0;
+}
+
 FX_HOT int run_adaptively(fx_place *place, loop job) {
     fx_forkjoin *pool = place->pool;
     size_t count = job.range.end - job.range.begin;
@@ -76,10 +84,9 @@ FX_HOT int run_adaptively(fx_place *place, loop job) {
     }
     fx_loop_id id = fx__loop_id(job.identity, count);
     uint64_t time = fx__cost_of(&pool->costs, id);
-    if (fx__likely(time && time < WORTH_SHARING))
-        return run_short(place, job, id, 4 * WORTH_SHARING);
-    if (time && help_comes_late(pool, time))
-        return run_short(place, job, id, WORTH_WAKING);
+    uint64_t limit = fx__time_alone(pool, time);
+    if (fx__likely(limit))
+        return run_short(place, job, id, limit);
     fx_range all = job.range;
     return run_shared(place, &all, id, time, 0);
 }

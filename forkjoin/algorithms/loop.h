@@ -15,4 +15,8 @@
 int fx__adaptive_for(fx_place *place, size_t count, fx_range_fn body, fx_range_fn alone, void *arg,
                      uint64_t identity);
 
+/* How long the caller should work alone on a loop that is `expected` to take so long, before it
+ * shares the rest. 0 if it should share at once, as it should if `expected` is 0, for unknown. */
+uint64_t fx__time_alone(fx_forkjoin *pool, uint64_t expected);
+
 #endif

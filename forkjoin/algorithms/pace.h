@@ -13,7 +13,8 @@
 #define FX_LONGEST_CHUNK FX_US(12)
 
 enum {
-    FX_CHUNK_GROWTH = 8 /* the most that a chunk grows over the last, since cheap items may end */
+    FX_CHUNKS_PER_THREAD = 8, /* at least, so that threads end close together */
+    FX_CHUNK_GROWTH = 8, /* the most that a chunk grows over the last, since cheap items may end */
 };
 
 typedef struct {

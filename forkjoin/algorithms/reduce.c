@@ -11,17 +11,21 @@
 #include <sys/param.h>
 
 enum {
-    VALUE_ALIGNMENT = 64,
-    STACK_BYTES = 3072, /* three of the largest values that need no allocation */
-    PRIVATE_BYTES = 256,
-    GRAIN_MULTIPLE = 16,
-    FEWEST_BLOCKS_LOG = 4,
-    MOST_BLOCKS_LOG = 12,
+    VALUE_ALIGNMENT = 64, /* the widest vector's */
+    STACK_BYTES = 3072,   /* three of the largest values that need no allocation */
+    PRIVATE_BYTES = 256,  /* a longer value has most of its cache lines to itself */
+    GRAIN_MULTIPLE = 16,  /* floats in a cache line */
+    FEWEST_BLOCKS_LOG =
+        4, /* keeps a desktop's threads busy, at 100 ns for a loop too short to share */
+    MOST_BLOCKS_LOG = 12, /* 32 for each of 128 threads */
     MOST_BLOCKS = 1 << MOST_BLOCKS_LOG,
-    WINDOW_BYTES_PER_THREAD = 1 << 20,
+    /* So few quick items take microseconds, so a caller that wants threads for them has slow ones.
+     */
+    FEW_ITEMS = 16384,
+    WINDOW_BYTES_PER_THREAD = 1 << 20, /* about a core's cache */
     /* A shared scan reads its input twice, which only a long one repays. */
     SHORTEST_SHARED_SCAN = 8192,
-    SCAN_BLOCK = 8192,
+    SCAN_BLOCK = 8192,           /* some microseconds of the lightest scan */
     SCAN_BLOCKS_PER_THREAD = 32, /* few enough that the second reading finds them in cache */
 };
 
@@ -30,12 +34,14 @@ typedef struct {
     size_t grain, size;
     fx_fold_fn fold, emit; /* `emit` is NULL in a reduction */
     void *arg;
-    const void *identity;
     fx_combine_fn combine;
-    char *values; /* one for each block of the window */
-    char *total;  /* of the items before the window */
+    char *values;   /* one for each block of the window */
+    char *total;    /* the caller's value: of the items before the window */
+    char *identity; /* a copy of what that held at first */
     char *spare;
     size_t combined; /* blocks of the window that are already in `total` */
+    bool
+        starts_total; /* the window's first block is the first of all, and is folded into `total` */
 } reduction;
 
 static inline void copy_value(void *to, const void *from, size_t size) {
@@ -55,9 +61,10 @@ static inline void call_on_block(const reduction *job, size_t block, fx_fold_fn 
 }
 
 /* Small values share cache lines, so `fn` works on a private copy. */
-static inline void run_block(const reduction *job, size_t block, fx_fold_fn fn, const void *start) {
+static inline void run_block(const reduction *job, size_t block, fx_fold_fn fn, const void *start,
+                             char *home) {
     alignas(VALUE_ALIGNMENT) char own[PRIVATE_BYTES];
-    char *home = value_of(job, block), *value = job->size <= sizeof own ? own : home;
+    char *value = job->size <= sizeof own ? own : home;
     if (value != start)
         copy_value(value, start, job->size);
     call_on_block(job, block, fn, value);
@@ -68,13 +75,18 @@ static inline void run_block(const reduction *job, size_t block, fx_fold_fn fn, 
 static void fold_blocks(size_t block, size_t end, void *arg) {
     const reduction *job = arg;
     for (; block < end; block++)
-        run_block(job, block, job->fold, job->identity);
+        if (block == 0 && job->starts_total)
+            run_block(job, block, job->fold, job->total, job->total);
+        else
+            run_block(job, block, job->fold, job->identity, value_of(job, block));
 }
 
 /* A caller that works alone can combine as it goes, and the processor overlaps the two. */
 static void fold_and_combine(size_t block, size_t end, void *arg) {
     reduction *job = arg;
     job->combined = end;
+    if (block == 0 && job->starts_total)
+        call_on_block(job, block++, job->fold, job->total);
     for (; block < end; block++) {
         copy_value(job->spare, job->identity, job->size);
         call_on_block(job, block, job->fold, job->spare);
@@ -85,7 +97,7 @@ static void fold_and_combine(size_t block, size_t end, void *arg) {
 static void emit_blocks(size_t block, size_t end, void *arg) {
     const reduction *job = arg;
     for (; block < end; block++)
-        run_block(job, block, job->emit, value_of(job, block));
+        run_block(job, block, job->emit, value_of(job, block), value_of(job, block));
 }
 
 /* A block's cost goes with the user's function and the magnitude of the grain. */
@@ -94,11 +106,12 @@ static uint64_t cost_identity(const reduction *job, fx_fold_fn fn) {
 }
 
 static int reduce_window(fx_place *place, reduction *job, size_t blocks) {
-    job->combined = 0;
+    job->combined = job->starts_total;
     int error = fx__adaptive_for(place, blocks, fold_blocks, fold_and_combine, job,
                                  cost_identity(job, job->fold));
     for (size_t block = job->combined; block < blocks && !error; block++)
         job->combine(job->total, value_of(job, block), job->arg);
+    job->starts_total = false;
     return error;
 }
 
@@ -119,14 +132,15 @@ static int scan_window(fx_place *place, reduction *job, size_t blocks, bool is_l
     error = fx__adaptive_for(place, blocks, emit_blocks, emit_blocks, job,
                              cost_identity(job, job->emit));
     if (is_last)
-        job->total = value_of(job, folded);
+        copy_value(job->total, value_of(job, folded), job->size);
     return error;
 }
 
 static int run_windows(fx_place *place, reduction *job, size_t blocks, size_t window) {
-    job->total = value_of(job, window);
+    job->identity = value_of(job, window);
     job->spare = value_of(job, window + 1);
-    copy_value(job->total, job->identity, job->size);
+    copy_value(job->identity, job->total, job->size);
+    job->starts_total = !job->emit;
     for (;; blocks -= window, job->begin += window * job->grain) {
         bool is_last = blocks <= window;
         size_t now = is_last ? blocks : window;
@@ -146,13 +160,22 @@ static size_t even_grain(size_t count, unsigned log_blocks) {
                : (grain + GRAIN_MULTIPLE - 1) & -(size_t)GRAIN_MULTIPLE;
 }
 
+/* Each block has a value to copy and combine, and a quick item costs as much as doing that to some
+ * eight bytes. A second block pays once it breaks even, since it has a thread to itself. Further
+ * ones may only share those threads, so they must cost far less than their items. */
+static bool repays_its_values(size_t count, size_t size, unsigned log_blocks) {
+    size_t block = count >> log_blocks;
+    if (log_blocks <= FEWEST_BLOCKS_LOG && count <= FEW_ITEMS)
+        return true;
+    return log_blocks == 1 ? block >= size / 8 : block / 2 >= size;
+}
+
 /* An eighth of the square root of `count` blocks: enough to balance, and long enough that starting
- * one costs little beside the lightest fold. Large values get fewer, to pay for their copies. */
+ * one costs little beside the lightest fold. Large values get fewer. */
 static size_t default_grain(size_t count, size_t size) {
     unsigned log_root = (64U - (unsigned)__builtin_clzll(count)) / 2;
-    unsigned log_blocks = log_root > FEWEST_BLOCKS_LOG + 3 ? log_root - 3 : FEWEST_BLOCKS_LOG;
-    while (log_blocks > FEWEST_BLOCKS_LOG &&
-           (log_blocks > MOST_BLOCKS_LOG || count >> log_blocks < size))
+    unsigned log_blocks = MIN(MAX(log_root, FEWEST_BLOCKS_LOG + 3) - 3, MOST_BLOCKS_LOG);
+    while (log_blocks > 0 && !repays_its_values(count, size, log_blocks))
         log_blocks--;
     return even_grain(count, log_blocks);
 }
@@ -190,11 +213,17 @@ static char *allocate_window(size_t *window, size_t size) {
     return NULL;
 }
 
-static int run_blocks(fx_place *place, reduction *job, void *value) {
+static int run_blocks(fx_place *place, reduction *job) {
     size_t count = job->end - job->begin;
     if (!job->grain)
         job->grain =
             job->emit ? default_scan_grain(count, job->size) : default_grain(count, job->size);
+    if (fx__unlikely(fx__group_stopped(place->group)))
+        return -ECANCELED;
+    if (count <= job->grain) {
+        call_on_block(job, 0, job->emit ? job->emit : job->fold, job->total);
+        return 0;
+    }
     size_t blocks = (count - 1) / job->grain + 1;
     size_t window = wanted_window(job, blocks, place->pool->parallelism);
     char *heap = allocate_window(&window, job->size);
@@ -203,31 +232,34 @@ static int run_blocks(fx_place *place, reduction *job, void *value) {
     alignas(VALUE_ALIGNMENT) char stack[STACK_BYTES];
     job->values = heap ? heap : stack;
     int error = run_windows(place, job, blocks, window);
-    if (!error)
-        copy_value(value, job->total, job->size);
+    if (error)
+        copy_value(job->total, job->identity, job->size);
     if (heap)
         free(heap);
     return error;
 }
 
-static int run(fx_forkjoin *pool, reduction *job, void *value) {
-    if (!value || !job->fold || !job->combine)
-        return fx__fail(-EINVAL, "%s is NULL", !value ? "value" : job->fold ? "combine" : "fold");
+static int run(fx_forkjoin *pool, reduction *job) {
+    if (!job->total || !job->fold || !job->combine)
+        return fx__fail(-EINVAL, "%s is NULL",
+                        !job->total ? "value"
+                        : job->fold ? "combine"
+                                    : "fold");
     if (!job->size)
         return fx__fail(-EINVAL, "size is 0");
     if (job->begin >= job->end)
         return 0;
     fx_place place;
     fx__place_enter(&place, pool);
-    int error = run_blocks(&place, job, value);
+    int error = run_blocks(&place, job);
     fx__place_leave(&place);
     return error;
 }
 
 int fx_parallel_reduce(fx_forkjoin *pool, size_t begin, size_t end, size_t grain, void *value,
                        size_t size, fx_fold_fn fold, fx_combine_fn combine, void *arg) {
-    reduction job = {begin, end, grain, size, fold, NULL, arg, value, .combine = combine};
-    return run(pool, &job, value);
+    reduction job = {begin, end, grain, size, fold, NULL, arg, combine, .total = value};
+    return run(pool, &job);
 }
 
 int fx_parallel_scan(fx_forkjoin *pool, size_t begin, size_t end, size_t grain, void *value,
@@ -235,6 +267,6 @@ int fx_parallel_scan(fx_forkjoin *pool, size_t begin, size_t end, size_t grain, 
                      void *arg) {
     if (!emit)
         return fx__fail(-EINVAL, "emit is NULL");
-    reduction job = {begin, end, grain, size, fold, emit, arg, value, .combine = combine};
-    return run(pool, &job, value);
+    reduction job = {begin, end, grain, size, fold, emit, arg, combine, .total = value};
+    return run(pool, &job);
 }

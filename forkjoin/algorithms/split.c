@@ -4,11 +4,14 @@
 #include "forkjoin/algorithms/quick_clock.h"
 #include "forkjoin/share.h"
 
+/* With nothing known, any few neighbours may hold all the work, and a chunk cannot be divided once
+ * it has begun. This many chunks cost a thread about 100 us, if the items turn out to be cheap. */
 enum {
-    CHUNKS_PER_THREAD = 8, /* so that threads end within an eighth of each other */
-    /* With nothing known, cheap items at the start say little about the rest. */
-    BLIND_CHUNKS_PER_THREAD = 256,
+    BLIND_CHUNKS_PER_THREAD = 4096
 };
+
+/* After a chunk this long, those 100 us are worth spending on the next call too. */
+#define LUMP FX_US(500)
 
 /* One thread's walk over part of a range. */
 typedef struct {
@@ -34,6 +37,7 @@ static void run_chunk(walker *self, size_t begin, size_t end) {
         return;
     uint64_t time = fx__lap(&self->mark);
     job->outcome.time += time;
+    job->outcome.is_lumpy |= time > LUMP;
     fx__pace_adapt(&job->pace, end - begin, time);
 }
 
@@ -78,6 +82,7 @@ static void add_stolen_part(walker *self, const fx_frame *frame) {
     fx_range_outcome stolen;
     __builtin_memcpy(&stolen, frame->data, sizeof stolen);
     job->outcome.time += stolen.time;
+    job->outcome.is_lumpy |= stolen.is_lumpy;
     job->outcome.cancelled |= stolen.cancelled;
     self->mark = job->pace.aim ? fx__quick_now() : 0;
 }
@@ -142,7 +147,7 @@ fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, ui
     size_t count = range->end - range->begin, threads = place->pool->parallelism;
     walk job = {.range = *range, .pace = {.grain = 1, .aim = FX_LONGEST_CHUNK}};
     if (time) {
-        uint64_t even = time / (threads * CHUNKS_PER_THREAD);
+        uint64_t even = time / (threads * FX_CHUNKS_PER_THREAD);
         job.pace.aim = (uint32_t)MIN(MAX(even, FX_SHORTEST_CHUNK), FX_LONGEST_CHUNK);
         job.pace.grain = job.pace.most_grain = grain_for(job.pace.aim, count, time);
     } else {

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     uint64_t time; /* spent in the body, by all threads together; 0 if not measured */
+    bool is_lumpy; /* some chunk took so long that the average is no guide to sizing them */
     bool cancelled;
 } fx_range_outcome;
 

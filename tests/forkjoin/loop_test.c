@@ -104,6 +104,27 @@ TEST(a_loop_that_used_to_be_short_is_shared_when_it_turns_long) {
     end_forkjoin(pool);
 }
 
+enum {
+    CHEAP_ITEMS = 100000,
+    FIRST_COSTLY = 33333,
+    COSTLY_ITEMS = 64
+};
+
+static void burn_on_neighbours(size_t begin, size_t end, void *arg) {
+    size_t first = MAX(begin, FIRST_COSTLY), last = MIN(end, FIRST_COSTLY + COSTLY_ITEMS);
+    if (first < last) {
+        CHECK(last - first <= COSTLY_ITEMS / 4);
+        burn(FX_US(600));
+    }
+}
+
+TEST(costly_neighbours_are_kept_apart_on_every_call) {
+    fx_forkjoin *pool = make_forkjoin(2);
+    for (int call = 0; call < 3; call++)
+        assert_int_equal(fx_parallel_for(pool, 0, CHEAP_ITEMS, 0, burn_on_neighbours, NULL), 0);
+    end_forkjoin(pool);
+}
+
 /* Each interval lies inside the next, so a preemption cannot upset the comparisons. */
 TEST(loops_are_timed_in_true_nanoseconds) {
     uint64_t outer = fx__quick_now();
@@ -343,6 +364,7 @@ int main(void) {
         cmocka_unit_test(a_given_grain_fixes_the_sub_ranges),
         cmocka_unit_test(a_few_long_items_get_a_thread_each),
         cmocka_unit_test(a_loop_that_used_to_be_short_is_shared_when_it_turns_long),
+        cmocka_unit_test(costly_neighbours_are_kept_apart_on_every_call),
         cmocka_unit_test(loops_are_timed_in_true_nanoseconds),
         cmocka_unit_test(tiles_cover_an_area_once),
         cmocka_unit_test(a_small_area_at_the_edge_of_size_t_is_still_shared),

@@ -128,6 +128,27 @@ TEST(a_few_long_items_get_a_thread_each) {
     end_forkjoin(pool);
 }
 
+static void count_block(size_t begin, size_t end, void *blocks, void *arg) {
+    *(double *)blocks += 1;
+}
+
+static size_t default_blocks(fx_forkjoin *pool, size_t count, size_t size) {
+    double *value = calloc(1, size);
+    assert_int_equal(fx_parallel_reduce(pool, 0, count, 0, value, size, count_block, add, NULL), 0);
+    size_t blocks = (size_t)*value;
+    free(value);
+    return blocks;
+}
+
+TEST(a_large_value_gets_as_many_blocks_as_its_items_repay) {
+    FOR_EACH_POOL (pool) {
+        assert_int_equal(default_blocks(pool, 100000, 1 << 18), 2);
+        assert_int_equal(default_blocks(pool, 100000, 1 << 20), 1);
+        assert_int_equal(default_blocks(pool, 10000000, 1 << 18), 16);
+        assert_int_equal(default_blocks(pool, 160, 1 << 18), 16); /* presumably slow ones */
+    }
+}
+
 static void never(size_t begin, size_t end, void *value, void *arg) {
     CHECK(false);
 }
@@ -180,6 +201,7 @@ int main(void) {
         cmocka_unit_test(a_range_may_be_huge_or_end_at_size_max),
         cmocka_unit_test(doubles_give_the_same_bits_on_any_number_of_threads),
         cmocka_unit_test(a_few_long_items_get_a_thread_each),
+        cmocka_unit_test(a_large_value_gets_as_many_blocks_as_its_items_repay),
         cmocka_unit_test(an_empty_or_reversed_range_leaves_the_identity),
         cmocka_unit_test(a_stopped_group_leaves_the_value_unchanged),
         cmocka_unit_test(bad_arguments_run_nothing),

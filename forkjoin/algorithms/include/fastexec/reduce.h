@@ -50,6 +50,36 @@ FX_API int fx_parallel_scan(fx_forkjoin *pool, size_t begin, size_t end, size_t 
                             size_t size, fx_fold_fn fold, fx_combine_fn combine, fx_fold_fn emit,
                             void *arg);
 
+/**
+ * Adds up `count` doubles, in an order that depends only on `count`. An empty array gives 0. A NaN,
+ * or infinities of both signs, give NaN.
+ *
+ * @retval 0           `*sum` is the result.
+ * @retval -ECANCELED  The call is inside a group that stopped.
+ * @retval -EINVAL     `sum` is NULL, or `items` is and `count` is not 0.
+ * @note On failure `*sum` is unchanged.
+ */
+FX_API int fx_parallel_sum(fx_forkjoin *pool, const double *items, size_t count, double *sum);
+
+/**
+ * Finds the least of `count` doubles. Of equal ones, -0.0 and 0.0 included, the first wins. If
+ * there is a NaN the first NaN wins, and FE_INVALID may be raised, as by `<`. An empty array gives
+ * INFINITY and an index of 0.
+ *
+ * @param[out] min    Receives the item. May be NULL.
+ * @param[out] index  Receives its index. May be NULL.
+ * @retval 0           The results are written.
+ * @retval -ECANCELED  The call is inside a group that stopped.
+ * @retval -EINVAL     `items` is NULL and `count` is not 0.
+ * @note On failure nothing is written.
+ */
+FX_API int fx_parallel_min(fx_forkjoin *pool, const double *items, size_t count, double *min,
+                           size_t *index);
+
+/** fx_parallel_min() for the greatest item. An empty array gives -INFINITY. */
+FX_API int fx_parallel_max(fx_forkjoin *pool, const double *items, size_t count, double *max,
+                           size_t *index);
+
 FX_END_DECLS
 
 #endif
