@@ -36,14 +36,19 @@ void fx__cost_forget(fx_costs *costs, fx_loop_id loop) {
         atomic_store_explicit(slot_for(costs, loop.key, 0), unknown.word, memory_order_relaxed);
 }
 
-uint64_t fx__streak(fx_costs *costs, uint64_t now) {
-    if (now - atomic_load_explicit(&costs->streak_end, memory_order_relaxed) > LONGEST_GAP)
+static uint64_t streak_at(fx_costs *costs, int64_t time) {
+    if (time - atomic_load_explicit(&costs->streak_end, memory_order_relaxed) > LONGEST_GAP)
         return 0;
     return atomic_load_explicit(&costs->streak, memory_order_relaxed);
 }
 
-void fx__streak_extend(fx_costs *costs, uint64_t began, uint64_t ended) {
-    uint64_t streak = fx__streak(costs, began) + (ended - began);
+uint64_t fx__streak(fx_costs *costs) {
+    return streak_at(costs, fx_now());
+}
+
+void fx__streak_extend(fx_costs *costs, uint64_t time) {
+    int64_t now = fx_now();
+    uint64_t streak = streak_at(costs, now - (int64_t)time) + time;
     atomic_store_explicit(&costs->streak, streak, memory_order_relaxed);
-    atomic_store_explicit(&costs->streak_end, ended, memory_order_relaxed);
+    atomic_store_explicit(&costs->streak_end, now, memory_order_relaxed);
 }

@@ -37,7 +37,8 @@ typedef union {
  * strength of it. */
 typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) buckets[1 << FX_COST_BUCKET_BITS][FX_COST_WAYS];
-    alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak, streak_end;
+    alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak;
+    _Atomic(int64_t) streak_end;
 } fx_costs;
 
 /* Mixes into `body` the magnitude of `count`, which is not 0. */
@@ -70,8 +71,10 @@ void fx__cost_record(fx_costs *costs, fx_loop_id loop, uint64_t time);
 void fx__cost_forget(fx_costs *costs, fx_loop_id loop);
 
 /* The streak is the time spent in loops, close together, that ran serially only because the workers
- * were asleep. Returns its length at `now`. */
-uint64_t fx__streak(fx_costs *costs, uint64_t now);
-void fx__streak_extend(fx_costs *costs, uint64_t began, uint64_t ended);
+ * were asleep. */
+uint64_t fx__streak(fx_costs *costs);
+
+/* Adds a loop that has just taken `time`. */
+void fx__streak_extend(fx_costs *costs, uint64_t time);
 
 #endif

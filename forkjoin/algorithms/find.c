@@ -3,8 +3,8 @@
 #include "core/base/error.h"
 #include "forkjoin/algorithms/loop.h"
 #include "forkjoin/algorithms/pace.h"
-#include "forkjoin/algorithms/quick_clock.h"
 #include "forkjoin/algorithms/split.h"
+#include "forkjoin/algorithms/stopwatch.h"
 
 #include <fastexec/find.h>
 
@@ -43,14 +43,15 @@ static void report_match(search *job, size_t index) {
 
 /* Searches until nothing is left to take, or `limit` has passed. */
 static void search_for(search *job, fx_pace *pace, uint64_t limit) {
-    uint64_t mark = fx__quick_now(), spent = 0;
+    fx_stopwatch watch = fx__stopwatch();
+    uint64_t spent = 0;
     size_t begin, end;
     while (spent < limit && !fx__group_stopped(job->group) &&
            claim(job, pace->grain, &begin, &end)) {
         size_t index = job->find(begin, end, job->arg);
         if (index >= begin && index < end)
             report_match(job, index);
-        uint64_t time = fx__lap(&mark);
+        uint64_t time = fx__lap(&watch);
         spent += time;
         fx__pace_adapt(pace, end - begin, time);
     }

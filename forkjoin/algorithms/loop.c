@@ -2,8 +2,8 @@
 #include "forkjoin/algorithms/loop.h"
 
 #include "core/base/error.h"
-#include "forkjoin/algorithms/quick_clock.h"
 #include "forkjoin/algorithms/split.h"
+#include "forkjoin/algorithms/stopwatch.h"
 
 /* The shortest loop that gains from a spinning worker. Handing half over and hearing back take a
  * few cache misses each. */
@@ -44,19 +44,19 @@ static __attribute__((noinline)) int run_shared(fx_place *place, const fx_range 
 FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
     size_t begin = job.range.begin, end = job.range.end;
     size_t middle = begin + fx__round_chunk((end - begin - 1) / SAMPLE_FRACTION + 1);
-    uint64_t began = fx__quick_now();
+    fx_stopwatch watch = fx__stopwatch();
     job.alone(begin, middle, job.range.arg);
-    uint64_t spent = fx__quick_now() - began;
+    uint64_t spent = fx__lap(&watch);
     if (fx__unlikely(spent > limit))
         return run_shared(place, &(fx_range){job.range.body, job.range.arg, middle, end}, id, 0,
                           spent);
     job.alone(middle, end, job.range.arg);
     /* The clock serves as dice, but for its lowest bits, which may be constant. */
-    if (limit == WORTH_WAKING || fx__unlikely((began >> 4) % AUDIT_PERIOD == 0)) {
-        uint64_t ended = fx__quick_now();
-        fx__cost_record(&place->pool->costs, id, ended - began);
+    if (limit == WORTH_WAKING || fx__unlikely((watch.ticks >> 6) % AUDIT_PERIOD == 0)) {
+        spent += fx__lap(&watch);
+        fx__cost_record(&place->pool->costs, id, spent);
         if (limit == WORTH_WAKING)
-            fx__streak_extend(&place->pool->costs, began, ended);
+            fx__streak_extend(&place->pool->costs, spent);
     }
     return 0;
 }
@@ -64,7 +64,7 @@ FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
 /* Whether a loop that takes `time` would end before a worker woke, as did those just before it. */
 static bool help_comes_late(fx_forkjoin *pool, uint64_t time) {
     return time < WORTH_WAKING && fx__forkjoin_needs_wake(pool) &&
-           time + fx__streak(&pool->costs, fx__quick_now()) < WORTH_WAKING;
+           time + fx__streak(&pool->costs) < WORTH_WAKING;
 }
 
 uint64_t fx__time_alone(fx_forkjoin *pool, uint64_t expected) {

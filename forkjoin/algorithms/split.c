@@ -1,7 +1,7 @@
 #include "forkjoin/algorithms/split.h"
 
 #include "forkjoin/algorithms/pace.h"
-#include "forkjoin/algorithms/quick_clock.h"
+#include "forkjoin/algorithms/stopwatch.h"
 #include "forkjoin/share.h"
 
 /* With nothing known, any few neighbours may hold all the work, and a chunk cannot be divided once
@@ -26,8 +26,8 @@ _Static_assert(sizeof(walk) <= sizeof((fx_frame *)0)->data, "a walk is a frame's
 
 typedef struct {
     walk *walk;
-    fx_seat *seat; /* NULL if there is none */
-    uint64_t mark; /* when the chunk began */
+    fx_seat *seat;      /* NULL if there is none */
+    fx_stopwatch watch; /* of the chunk */
 } walker;
 
 static void run_chunk(walker *self, size_t begin, size_t end) {
@@ -35,7 +35,7 @@ static void run_chunk(walker *self, size_t begin, size_t end) {
     job->range.body(begin, end, job->range.arg);
     if (!job->pace.aim)
         return;
-    uint64_t time = fx__lap(&self->mark);
+    uint64_t time = fx__lap(&self->watch);
     job->outcome.time += time;
     job->outcome.is_lumpy |= time > LUMP;
     fx__pace_adapt(&job->pace, end - begin, time);
@@ -84,7 +84,8 @@ static void add_stolen_part(walker *self, const fx_frame *frame) {
     job->outcome.time += stolen.time;
     job->outcome.is_lumpy |= stolen.is_lumpy;
     job->outcome.cancelled |= stolen.cancelled;
-    self->mark = job->pace.aim ? fx__quick_now() : 0;
+    if (job->pace.aim)
+        self->watch = fx__stopwatch();
 }
 
 /* `threads` is the number whose last work this range is, if all goes evenly. */
@@ -119,7 +120,7 @@ static void run_walk(fx_frame *cursor, void *data) {
     walk job;
     __builtin_memcpy(&job, data, sizeof job);
     const fx_place *place = fx__innermost_place();
-    walker self = {&job, place->seat, job.pace.aim ? fx__quick_now() : 0};
+    walker self = {&job, place->seat, job.pace.aim ? fx__stopwatch() : (fx_stopwatch){0}};
     walk_range(&self, cursor, job.range.begin, job.range.end, job.threads);
     __builtin_memcpy(data, &job.outcome, sizeof job.outcome);
 }

@@ -1,5 +1,5 @@
 /* Parallel loops and the two-way join. */
-#include "forkjoin/algorithms/quick_clock.h"
+#include "forkjoin/algorithms/stopwatch.h"
 #include "forkjoin/seat.h"
 #include "tests/support/forkjoin_kit.h"
 
@@ -127,13 +127,12 @@ TEST(costly_neighbours_are_kept_apart_on_every_call) {
 
 /* Each interval lies inside the next, so a preemption cannot upset the comparisons. */
 TEST(loops_are_timed_in_true_nanoseconds) {
-    uint64_t outer = fx__quick_now();
+    fx_stopwatch around = fx__stopwatch();
     int64_t began = fx_now();
-    uint64_t inner = fx__quick_now();
+    fx_stopwatch within = fx__stopwatch();
     burn(FX_MS(2));
-    inner = fx__lap(&inner);
-    uint64_t elapsed = (uint64_t)(fx_now() - began);
-    outer = fx__lap(&outer);
+    uint64_t inner = fx__lap(&within), elapsed = (uint64_t)(fx_now() - began);
+    uint64_t outer = fx__lap(&around);
     assert_in_range(elapsed, inner - inner / 10, outer + outer / 10);
 }
 

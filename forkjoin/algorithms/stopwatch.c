@@ -1,5 +1,5 @@
 /* Measuring the cycle counter's rate, which Linux does not tell a process. */
-#include "forkjoin/algorithms/quick_clock.h"
+#include "forkjoin/algorithms/stopwatch.h"
 
 #include <sys/param.h>
 
@@ -22,8 +22,8 @@ static uint64_t sample_tick_length(void) {
 uint64_t fx__measure_tick(void) {
     /* The median of three, since an interrupt can spoil one. */
     uint64_t a = sample_tick_length(), b = sample_tick_length(), c = sample_tick_length();
-    uint64_t median = MAX(MIN(a, b), MIN(MAX(a, b), c)), earlier = 0;
-    /* The first answer stands, or the clock would jump. */
-    return atomic_compare_exchange_strong(&fx__tick_length, &earlier, median) ? median : earlier;
+    uint64_t median = MAX(MIN(a, b), MIN(MAX(a, b), c));
+    atomic_store(&fx__tick_length, median);
+    return median;
 }
 #endif
