@@ -10,7 +10,7 @@
 
 /* Each chunk costs a write to one shared line. Chunks lengthen with the pool, so that those writes
  * stay this far apart, which is a few times what one takes. */
-#define CLAIM_INTERVAL UINT64_C(500)
+#define CLAIM_INTERVAL ((uint64_t)FX_US(0.5))
 
 typedef struct {
     fx_find_fn find;

@@ -7,10 +7,10 @@
 
 /* The shortest loop that gains from a spinning worker. Handing half over and hearing back take a
  * few cache misses each. */
-#define WORTH_SHARING UINT64_C(1200)
+#define WORTH_SHARING ((uint64_t)FX_US(1.2))
 
 /* The shortest that gains from a sleeping one, which takes about this long to arrive. */
-#define WORTH_WAKING FX_US(60)
+#define WORTH_WAKING ((uint64_t)FX_US(60))
 
 enum {
     SAMPLE_FRACTION = 8, /* of a short loop, timed to see that it still is short */

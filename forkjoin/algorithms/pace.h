@@ -9,8 +9,8 @@
 
 /* A chunk should dwarf the cost of moving it to another CPU, yet end soon enough to answer a thief
  * before that pays for a rescue. */
-#define FX_SHORTEST_CHUNK FX_US(3)
-#define FX_LONGEST_CHUNK FX_US(12)
+#define FX_SHORTEST_CHUNK ((uint64_t)FX_US(3))
+#define FX_LONGEST_CHUNK ((uint64_t)FX_US(12))
 
 enum {
     FX_CHUNKS_PER_THREAD = 8, /* at least, so that threads end close together */

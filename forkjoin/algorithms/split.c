@@ -11,7 +11,7 @@ enum {
 };
 
 /* After a chunk this long, those 100 us are worth spending on the next call too. */
-#define LUMP FX_US(500)
+#define LUMP ((uint64_t)FX_US(500))
 
 /* One thread's walk over part of a range. */
 typedef struct {
