@@ -14,6 +14,7 @@
 
 enum {
     SAMPLE_FRACTION = 8, /* of a short loop, timed to see that it still is short */
+    VECTOR = 16,         /* floats in the widest; the sample ends on a whole one */
     AUDIT_PERIOD = 16,   /* one short loop in so many is timed whole */
 };
 
@@ -43,7 +44,8 @@ static __attribute__((noinline)) int run_shared(fx_place *place, const fx_range 
  * it will not. */
 FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
     size_t begin = job.range.begin, end = job.range.end;
-    size_t middle = begin + fx__round_chunk((end - begin - 1) / SAMPLE_FRACTION + 1);
+    size_t sample = (end - begin - 1) / SAMPLE_FRACTION + 1;
+    size_t middle = begin + (sample < VECTOR ? sample : sample & -(size_t)VECTOR);
     fx_stopwatch watch = fx__stopwatch();
     job.alone(begin, middle, job.range.arg);
     uint64_t spent = fx__lap(&watch);

@@ -41,12 +41,18 @@ static void run_chunk(walker *self, size_t begin, size_t end) {
     fx__pace_adapt(&job->pace, end - begin, time);
 }
 
+/* Rounds a part down to whole vectors and cache lines, whatever the element size, as far as that
+ * changes it by under 1%. Items may be rows, and then each one counts towards the balance. */
+static size_t round_part(size_t count) {
+    return count & -(size_t)(count >= 64 * 128 ? 64 : count >= 16 * 128 ? 16 : 1);
+}
+
 /* The length of the first part, which is in proportion to its share of the threads. */
 static size_t first_part(const walk *job, size_t count, uint32_t threads) {
     size_t unit = job->pace.aim ? 1 : job->pace.grain, units = (count - 1) / unit + 1;
     size_t part = threads > 2 && units >= threads ? units / threads * (threads - threads / 2)
                                                   : units - units / 2;
-    return job->pace.aim ? fx__round_chunk(part) : part * unit;
+    return job->pace.aim ? round_part(part) : part * unit;
 }
 
 static void run_walk(fx_frame *cursor, void *data);
@@ -140,7 +146,7 @@ fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t
 static size_t grain_for(uint32_t aim, size_t count, uint64_t time) {
     /* Halving gives chunks of between half the grain and the whole. */
     __uint128_t items = (__uint128_t)count * (aim + aim / 2) / time + 1;
-    size_t half = count - fx__round_chunk(count / 2);
+    size_t half = count - round_part(count / 2);
     return (size_t)MIN(items, half);
 }
 

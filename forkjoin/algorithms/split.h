@@ -24,9 +24,4 @@ fx_range_outcome fx__split_evenly(fx_place *place, const fx_range *range, size_t
 /* The same, with chunks sized by timing them. `time` is a guess at the total, or 0 for none. */
 fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t time);
 
-/* Rounds a long chunk down to whole vectors and cache lines, whatever the element size. */
-static inline size_t fx__round_chunk(size_t count) {
-    return count >= 256 ? count & ~(size_t)63 : count >= 64 ? count & ~(size_t)15 : count;
-}
-
 #endif
