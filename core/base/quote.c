@@ -1,0 +1,25 @@
+#include "core/base/quote.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LONGEST_END = sizeof "\\xff...\""
+};
+
+char *fx__quote(char *out, const char *prefix, const char *text) {
+    if (!text)
+        return out;
+    char *end = stpcpy(stpcpy(out, prefix), "\"");
+    for (; *text && end - out < FX_QUOTED_SIZE - LONGEST_END; text++) {
+        unsigned char c = (unsigned char)*text;
+        if (c < ' ' || c == 0x7f) {
+            end += sprintf(end, "\\x%02x", c);
+            continue;
+        }
+        if (c == '"' || c == '\\')
+            *end++ = '\\';
+        *end++ = *text;
+    }
+    return stpcpy(end, *text ? "...\"" : "\"");
+}
