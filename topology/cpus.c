@@ -1,5 +1,7 @@
 #include "topology/cpus.h"
 
+#include "topology/words.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -12,9 +12,6 @@ enum {
     FX_MAX_CPUS = 8192
 };
 
-/* The white space that may surround a pinning name or the parts of a list. */
-#define FX_BLANKS " \t\r\n"
-
 typedef struct {
     cpu_set_t bits[FX_MAX_CPUS / CPU_SETSIZE];
 } fx_cpu_mask;

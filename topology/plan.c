@@ -1,6 +1,7 @@
 #include "topology/plan.h"
 
 #include "topology/order.h"
+#include "topology/words.h"
 
 #include <errno.h>
 #include <fastexec/pinning.h>
@@ -16,23 +17,14 @@ typedef enum {
     PIN_LIST
 } pin_mode;
 
-/* Not strncasecmp, for which "I" is not "i" in every locale. */
-static bool spells(const char *text, const char *name) {
-    text += strspn(text, FX_BLANKS);
-    for (; *name; name++, text++)
-        if (*text != *name && *text != *name - 'a' + 'A')
-            return false;
-    return text[strspn(text, FX_BLANKS)] == '\0';
-}
-
 static pin_mode mode_of(const char *pinning) {
-    if (!pinning || spells(pinning, FX_PIN_NONE))
+    if (!pinning || fx__spells(pinning, FX_PIN_NONE))
         return PIN_NONE;
-    if (spells(pinning, FX_PIN_AUTO))
+    if (fx__spells(pinning, FX_PIN_AUTO))
         return PIN_AUTO;
-    if (spells(pinning, FX_PIN_COMPACT))
+    if (fx__spells(pinning, FX_PIN_COMPACT))
         return PIN_COMPACT;
-    return spells(pinning, FX_PIN_SPREAD) ? PIN_SPREAD : PIN_LIST;
+    return fx__spells(pinning, FX_PIN_SPREAD) ? PIN_SPREAD : PIN_LIST;
 }
 
 static bool fills_host(const fx_host *host, unsigned workers) {
