@@ -36,3 +36,14 @@ int bench_add_one(void *unused, void *input, void **result) {
     *result = bench_pointer((long)input + 1);
     return 0;
 }
+
+fx_executor *bench_waiters(long tasks) {
+    if (bench_param("threads")) {
+        fx_executor_config config = FX_EXECUTOR_CONFIG_INIT;
+        config.core_threads = (int)tasks;
+        return bench_executor(config);
+    }
+    fx_fiber_config config = FX_FIBER_CONFIG_INIT;
+    config.carriers = (int)bench_param("workers");
+    return bench_fibers(config);
+}

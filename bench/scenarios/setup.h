@@ -24,6 +24,9 @@ fx_executor *bench_fixed_executor(int64_t queue_capacity);
 /* A fiber executor, pinned as the scenario says. Fatal on failure. */
 fx_executor *bench_fibers(fx_fiber_config config);
 
+/* A thread or else a fiber for every task, as the parameter `threads` says. */
+fx_executor *bench_waiters(long tasks);
+
 /* Waits for a future whose result is a number, and releases it. Fatal unless it succeeds. */
 static inline long bench_collect(fx_future *future) {
     void *result;

@@ -1,16 +1,9 @@
-/* Model: some orderings here matter only when a waker finds the lock held, which few schedules
- * reach. The lock orders the rest. */
 #include "core/base/wait_queue.h"
 
-static fx_wait_node *oldest(fx_wait_queue *queue) {
-    /* Relaxed: the caller's lock pairs with that of the last writer. */
-    return atomic_load_explicit(&queue->oldest, memory_order_relaxed);
-}
-
-static void detach(fx_wait_queue *queue, fx_wait_node *node) {
+void fx__wait_queue_unlink(fx_wait_queue *queue, fx_wait_node *node) {
     fx_wait_node *next = node->next;
     /* Relaxed: the lock orders it before the seq_cst store of the next waiter to come first. */
-    if (oldest(queue) == node)
+    if (fx__oldest(queue) == node)
         atomic_store_explicit(&queue->oldest, next == node ? (fx_wait_node *)NULL : next,
                               memory_order_relaxed);
     node->previous->next = next;
@@ -47,7 +40,7 @@ void fx__wake_soon(fx_wait_queue *queue, bool all) {
 }
 
 void fx__wait_queue_link(fx_wait_queue *queue, fx_wait_node *node) {
-    fx_wait_node *first = oldest(queue);
+    fx_wait_node *first = fx__oldest(queue);
     if (first) {
         node->next = first;
         node->previous = first->previous;
@@ -72,7 +65,7 @@ bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node) {
     fx__lock(&queue->lock);
     bool present = !fx__is_chosen(node);
     if (present)
-        detach(queue, node);
+        fx__wait_queue_unlink(queue, node);
     fx__unlock(&queue->lock);
     pay_wakes(queue);
     return present;
@@ -80,9 +73,9 @@ bool fx__wait_queue_remove(fx_wait_queue *queue, fx_wait_node *node) {
 
 void fx__wake_and_unlock(fx_wait_queue *queue, size_t count) {
     fx_resume owed = {NULL, NULL};
-    for (fx_wait_node *node; count > 0 && (node = oldest(queue)); count--) {
+    for (fx_wait_node *node; count > 0 && (node = fx__oldest(queue)); count--) {
         fx__resume(owed);
-        detach(queue, node);
+        fx__wait_queue_unlink(queue, node);
         set_state(node, FX_NODE_CHOSEN);
         owed = fx__notify(node->parker);
         set_state(node, FX_NODE_WOKEN);

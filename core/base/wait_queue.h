@@ -27,8 +27,19 @@ typedef struct {
 
 void fx__wait_queue_add(fx_wait_queue *queue, fx_wait_node *node);
 
-/* The same, under the queue's lock. */
+/* These three are for a caller that holds the lock which guards the queue. */
 void fx__wait_queue_link(fx_wait_queue *queue, fx_wait_node *node);
+void fx__wait_queue_unlink(fx_wait_queue *queue, fx_wait_node *node);
+
+static inline fx_wait_node *fx__oldest(fx_wait_queue *queue) {
+    /* Relaxed: the caller's lock pairs with that of the last writer. */
+    return atomic_load_explicit(&queue->oldest, memory_order_relaxed);
+}
+
+/* The next to have come after `node`, or NULL. Also under the lock. */
+static inline fx_wait_node *fx__next_oldest(fx_wait_queue *queue, fx_wait_node *node) {
+    return node->next == fx__oldest(queue) ? NULL : node->next;
+}
 
 /* Whether a waker has removed the node. Takes an fx_wait_node, which must still be given to
  * fx__wait_queue_remove(). */

@@ -1,13 +1,21 @@
 /* A release hands its permit straight to the oldest waiter. Were it left for the waiter to take, a
  * fiber that released and acquired in a loop would always get there first. */
-#include "core/sync/semaphore.h"
-
 #include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/base/waiter.h"
+#include "core/sync/contention.h"
+
+#include <fastexec/semaphore.h>
 
 #include <limits.h>
 #include <stdlib.h>
+
+struct fx_semaphore {
+    _Atomic(uint32_t) word; /* the free permits, or QUEUED */
+    fx_wait_queue queue;    /* to be chosen by a release is to be given the permit */
+};
+
+/* No permit is free, and there may be waiters. Set and cleared under the queue's lock. */
+#define QUEUED (UINT32_C(1) << 31)
 
 /* In nanoseconds. */
 enum {
@@ -16,7 +24,7 @@ enum {
 };
 
 static int permits_in(uint32_t word) {
-    return (int)(word & ~FX_SEMAPHORE_QUEUED);
+    return (int)(word & ~QUEUED);
 }
 
 static int no_semaphore(void) {
@@ -49,8 +57,7 @@ static void lock(fx_semaphore *semaphore) {
     for (int waited = 0; waited < MOST_STAND_BACK; waited += STAND_BACK) {
         if (fx__try_lock(&semaphore->queue.lock))
             return;
-        for (int64_t end = fx_now() + STAND_BACK; fx_now() < end;)
-            fx__pause();
+        fx__pause_for(STAND_BACK);
     }
     fx__lock(&semaphore->queue.lock);
 }
@@ -66,8 +73,8 @@ static bool take(void *arg) {
 
 /* Under the lock. Makes sure that the next release takes it too, unless a permit has come. */
 static bool take_or_mark(fx_semaphore *semaphore) {
-    for (uint32_t word = atomic_load(&semaphore->word); word != FX_SEMAPHORE_QUEUED;) {
-        uint32_t next = word ? word - 1 : FX_SEMAPHORE_QUEUED;
+    for (uint32_t word = atomic_load(&semaphore->word); word != QUEUED;) {
+        uint32_t next = word ? word - 1 : QUEUED;
         if (atomic_compare_exchange_weak(&semaphore->word, &word, next))
             return word != 0;
     }
@@ -81,14 +88,7 @@ static int wait_in_line(fx_semaphore *semaphore, int64_t deadline) {
     if (!taken)
         fx__wait_queue_link(&semaphore->queue, &mine);
     fx__unlock(&semaphore->queue.lock);
-    if (taken)
-        return 0;
-    /* A permit handed to a sleeping thread lies idle until it wakes. */
-    if (!mine.parker->ops)
-        fx__give_way(fx__is_chosen, &mine, deadline);
-    int error = fx__wait(&(fx_wait){
-        .ready = fx__is_chosen, .arg = &mine, .deadline = deadline, .interruptible = true});
-    return fx__wait_queue_remove(&semaphore->queue, &mine) ? error : 0;
+    return taken ? 0 : fx__await_turn(&semaphore->queue, &mine, deadline);
 }
 
 /* Not inlined, here and below, so that the usual path saves no registers. */
@@ -112,7 +112,7 @@ int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
 /* Gives a permit to the oldest waiter, or frees it if all have left. False if the mark has gone. */
 static bool hand_over(fx_semaphore *semaphore) {
     lock(semaphore);
-    bool marked = atomic_load(&semaphore->word) == FX_SEMAPHORE_QUEUED;
+    bool marked = atomic_load(&semaphore->word) == QUEUED;
     if (marked && !fx__has_waiters(&semaphore->queue))
         atomic_exchange(&semaphore->word, 1); /* a store would not pass on earlier releases */
     fx__wake_and_unlock(&semaphore->queue, marked);
@@ -128,7 +128,7 @@ __attribute__((noinline)) static int give_or_hand_over(fx_semaphore *semaphore) 
         uint32_t word = atomic_load(&semaphore->word);
         if (word == INT_MAX)
             return -EOVERFLOW;
-        if (word == FX_SEMAPHORE_QUEUED ? hand_over(semaphore) : give(semaphore, word))
+        if (word == QUEUED ? hand_over(semaphore) : give(semaphore, word))
             return 0;
     }
 }

@@ -96,6 +96,27 @@ static int wait_for_latch(void *latch) {
     return fx_latch_wait(latch, KIT_PATIENCE);
 }
 
+static int select_among_many(fx_channel *channel) {
+    fx_case cases[20];
+    for (int i = 0; i < 20; i++)
+        cases[i] = (fx_case)FX_RECEIVES(channel, NULL);
+    int error = fx_select(cases, 20, FX_US(1), &(size_t){0});
+    return error == -ETIMEDOUT ? 0 : error;
+}
+
+static void locks_and_channels(void) {
+    fx_condition *condition;
+    fx_rwlock *rwlock;
+    fx_channel *channel;
+    MUST(fx_condition_create(&condition));
+    MUST(fx_rwlock_create(&rwlock));
+    MUST(fx_channel_create(&channel, 0, 1));
+    MUST(select_among_many(channel));
+    fx_channel_destroy(channel);
+    fx_rwlock_destroy(rwlock);
+    fx_condition_destroy(condition);
+}
+
 static void fibers_at_once(void) {
     enum {
         FIBERS = 6
@@ -122,6 +143,7 @@ static void fibers_at_once(void) {
     fx_latch_destroy(latch);
     fx_mutex_destroy(mutex);
     fx_semaphore_destroy(semaphore);
+    locks_and_channels();
 }
 
 /* ---- Composition */

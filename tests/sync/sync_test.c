@@ -1,13 +1,9 @@
 /* The semaphore, the latch and the mutex. */
-#include "core/sync/semaphore.h"
-#include "tests/support/waiting_kit.h"
+#include "core/sync/mutex.h"
+#include "tests/sync/kit.h"
 
 #include <limits.h>
 #include <string.h>
-
-enum {
-    TASKS = 6
-};
 
 static fx_semaphore *semaphore;
 static fx_latch *latch;
@@ -35,24 +31,6 @@ static int lock(void *unused) {
 
 static int unlock(void *unused) {
     return fx_mutex_unlock(mutex);
-}
-
-static void run_together(fx_run_fn fn, void *arg) {
-    fx_future *futures[TASKS];
-    for (int i = 0; i < TASKS; i++)
-        futures[i] = submit_run(waiters, fn, arg);
-    for (int i = 0; i < TASKS; i++)
-        assert_int_equal(finish(futures[i]), 0);
-}
-
-static int waiting_in(fx_wait_queue *queue) {
-    int count = 0;
-    fx__lock(&queue->lock);
-    fx_wait_node *first = atomic_load(&queue->oldest);
-    for (fx_wait_node *node = first; node && (count == 0 || node != first); node = node->next)
-        count++;
-    fx__unlock(&queue->lock);
-    return count;
 }
 
 TEST(bad_arguments_are_refused) {
@@ -126,10 +104,8 @@ TEST(waits_are_interruptible) {
 TEST(permits_go_to_waiters_in_order_and_not_to_a_newcomer) {
     assert_int_equal(fx_semaphore_create(&semaphore, 0), 0);
     fx_future *futures[TASKS];
-    for (int i = 0; i < TASKS; i++) {
-        futures[i] = submit_run(waiters, acquire, NULL);
-        EVENTUALLY(waiting_in(&semaphore->queue) == i + 1);
-    }
+    for (int i = 0; i < TASKS; i++)
+        futures[i] = start_waiting(acquire, NULL);
     for (int i = 0; i < TASKS; i++) {
         assert_int_equal(fx_semaphore_release(semaphore), 0);
         assert_int_equal(fx_semaphore_acquire(semaphore, 0), -ETIMEDOUT);
@@ -219,6 +195,138 @@ TEST(a_mutex_knows_its_holder) {
     destroy_all();
 }
 
+static int lock_and_unlock(void *entered) {
+    int error = lock(NULL);
+    if (error)
+        return error;
+    count_up(entered);
+    return unlock(NULL);
+}
+
+/* Never waits or yields, so a fiber on its carrier gets no try of its own. */
+static int relock_until_others_enter(void *entered) {
+    CHECK(lock(NULL) == 0);
+    CHECK(await_latch(NULL) == 0);
+    for (int64_t start = fx_now(); atomic_load((atomic_int *)entered) < TASKS;) {
+        CHECK(fx_now() - start < KIT_PATIENCE);
+        CHECK(unlock(NULL) == 0 && lock(NULL) == 0);
+    }
+    return unlock(NULL);
+}
+
+TEST(a_task_that_locks_again_at_once_starves_nobody) {
+    atomic_int entered = 0;
+    assert_int_equal(fx_mutex_create(&mutex), 0);
+    assert_int_equal(fx_latch_create(&latch, 1), 0);
+    fx_future *futures[TASKS + 1] = {start_waiting(relock_until_others_enter, &entered)};
+    for (int i = 1; i <= TASKS; i++)
+        futures[i] = start_waiting(lock_and_unlock, &entered);
+    fx_latch_count_down(latch);
+    finish_all(futures, TASKS + 1, 0);
+    fx_latch_destroy(latch);
+    fx_mutex_destroy(mutex);
+}
+
+static int lock_and_hold(void *unused) {
+    CHECK(lock(NULL) == 0 && await_latch(NULL) == 0);
+    return unlock(NULL);
+}
+
+TEST(an_overdue_waiter_is_handed_the_mutex) {
+    make_all_closed();
+    fx_future *waiter = start_waiting(lock_and_hold, NULL);
+    fx_sleep(FX_MS(2));
+    assert_int_equal(unlock(NULL), 0);
+    assert_int_equal(fx_mutex_lock(mutex, 0), -ETIMEDOUT);
+    fx_latch_count_down(latch);
+    assert_int_equal(finish(waiter), 0);
+    destroy_all();
+}
+
+/* On one carrier, so the waiter cannot run between the unlock and the try. */
+static int overtake_a_new_waiter(void *fibers) {
+    atomic_int entered = 0;
+    for (bool overtook = false; !overtook;) {
+        CHECK(lock(NULL) == 0);
+        int64_t start = fx_now();
+        fx_future *waiter = submit_run(fibers, lock_and_unlock, &entered);
+        fx_sleep(FX_US(50));
+        CHECK(unlock(NULL) == 0);
+        overtook = fx_mutex_lock(mutex, 0) == 0 && unlock(NULL) == 0;
+        CHECK(overtook || fx_now() - start >= FX_MS(1));
+        CHECK(finish(waiter) == 0);
+    }
+    return 0;
+}
+
+TEST(a_running_task_takes_a_free_mutex_ahead_of_a_new_waiter) {
+    fx_executor *fibers = make_fibers(on_carriers(1));
+    assert_int_equal(fx_mutex_create(&mutex), 0);
+    assert_int_equal(finish(submit_run(fibers, overtake_a_new_waiter, fibers)), 0);
+    fx_executor_destroy(fibers);
+    fx_mutex_destroy(mutex);
+}
+
+static int lock_briefly(void *unused) {
+    int error = fx_mutex_lock(mutex, FX_MS(20));
+    return error ? error : unlock(NULL);
+}
+
+/* Unlocks while its carrier has a fiber at the head of the queue, and keeps that from running. */
+static int unlock_and_block_the_carrier(void *fibers) {
+    atomic_int entered = 0;
+    side_thread timed;
+    CHECK(lock(NULL) == 0);
+    int64_t start = fx_now();
+    fx_future *oldest = submit_run(fibers, lock_and_unlock, &entered);
+    while (!fx__has_waiters(&mutex->queue))
+        fx_yield();
+    side_start(&timed, lock_briefly, NULL);
+    while (fx_now() - start < FX_US(500))
+        sched_yield();
+    CHECK(unlock(NULL) == 0);
+    bool maybe_handed_over = fx_now() - start >= FX_MS(1);
+    CHECK(side_join(&timed) == 0 || maybe_handed_over);
+    return finish(oldest);
+}
+
+TEST(a_wait_does_not_time_out_on_a_free_mutex) {
+    fx_executor *fibers = make_fibers(on_carriers(1));
+    assert_int_equal(fx_mutex_create(&mutex), 0);
+    assert_int_equal(finish(submit_run(fibers, unlock_and_block_the_carrier, fibers)), 0);
+    fx_executor_destroy(fibers);
+    fx_mutex_destroy(mutex);
+}
+
+typedef struct {
+    int guarded;
+    atomic_int entered;
+} tallies;
+
+static int lock_impatiently(void *arg) {
+    tallies *t = arg;
+    for (long i = kit_rounds(3000); i > 0; i--) {
+        if (fx_mutex_lock(mutex, i % 3 ? FX_US(i % 60) : FX_FOREVER) != 0)
+            continue;
+        int seen = t->guarded;
+        if (i % 32 == 0)
+            fx_sleep(FX_US(10));
+        t->guarded = seen + 1;
+        count_up(&t->entered);
+        CHECK(unlock(NULL) == 0);
+    }
+    return 0;
+}
+
+TEST(a_waiter_that_gives_up_strands_no_other) {
+    tallies t = {0};
+    assert_int_equal(fx_mutex_create(&mutex), 0);
+    run_together(lock_impatiently, &t);
+    assert_int_equal(t.guarded, atomic_load(&t.entered));
+    assert_int_equal(fx_mutex_lock(mutex, 0), 0);
+    fx_mutex_destroy(mutex);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_arguments_are_refused),
@@ -231,6 +339,11 @@ int main(void) {
         cmocka_unit_test(a_waiter_may_destroy_what_it_waited_on_at_once),
         cmocka_unit_test(a_mutex_excludes_tasks_and_threads_across_waits),
         cmocka_unit_test(a_mutex_knows_its_holder),
+        cmocka_unit_test(a_task_that_locks_again_at_once_starves_nobody),
+        cmocka_unit_test(an_overdue_waiter_is_handed_the_mutex),
+        cmocka_unit_test(a_running_task_takes_a_free_mutex_ahead_of_a_new_waiter),
+        cmocka_unit_test(a_wait_does_not_time_out_on_a_free_mutex),
+        cmocka_unit_test(a_waiter_that_gives_up_strands_no_other),
     };
     return RUN_ON_EACH_KIND(tests);
 }

@@ -10,7 +10,10 @@
 
 FX_BEGIN_DECLS
 
-/** A lock held by one thread or fiber. It is not recursive. Waiters get it in order of arrival. */
+/**
+ * A lock held by one thread or fiber. It is not recursive. A running task may take it ahead of
+ * those that wait, until the oldest has waited about a millisecond and is handed it.
+ */
 typedef struct fx_mutex fx_mutex;
 
 /** Makes an unlocked mutex. Returns 0 or -ENOMEM. */
