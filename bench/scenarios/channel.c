@@ -117,4 +117,6 @@ CHANNEL("select-rendezvous",
         "The same with no slots")
 CHANNEL("threads", ONE_TO_ONE "threads=1 capacity=1024 n=1000000",
         "One thread sends to another through 1,024 slots")
+CHANNEL("threads-rendezvous", ONE_TO_ONE "threads=1 capacity=0 n=20000",
+        "The same with no slots")
 /* clang-format on */

@@ -29,7 +29,8 @@ typedef struct {
     _Atomic(uint64_t) moved; /* items that have passed this end of the ring */
     uint64_t limit;          /* what `moved` could reach when we last looked at the other end */
     size_t offset;           /* of the next slot */
-    uint64_t paused_at;      /* `moved` when a caller last had to wait here */
+    uint64_t waited_at;      /* `moved` when a caller last had to wait here */
+    bool served_locally;     /* that caller's partner shared its thread */
 } channel_end;
 
 struct fx_channel {
@@ -118,6 +119,10 @@ FX_HOT bool move(fx_channel *channel, int kind, void *item) {
 
 /* ---- Waiters, under both locks */
 
+static const void *this_thread(void) {
+    return &fx__current; /* the address of any thread-local would do */
+}
+
 static fx_offer *offer_of(fx_wait_node *node) {
     return FX_CONTAINER_OF(node, fx_offer, node);
 }
@@ -158,6 +163,8 @@ static int exchange(fx_channel *channel, int kind, void *item, fx_resume *owed) 
         move(channel, SEND, partner->item);
     else
         copy(channel, kind, item, partner->item);
+    if (channel->capacity)
+        channel->ends[opposite(kind)].served_locally = partner->thread == this_thread();
     *owed = serve(partner, 0);
     return 0;
 }
@@ -205,8 +212,9 @@ bool fx__channel_offer(fx_channel *channel, int kind, fx_offer *offer) {
     bool must_wait = !atomic_load(&channel->closed) && !can_move(channel, kind) &&
                      !has_partner(&channel->offers[opposite(kind)], offer->choice);
     if (must_wait) {
+        offer->thread = this_thread();
         fx__wait_queue_link(&channel->offers[kind], &offer->node);
-        channel->ends[kind].paused_at = moved(&channel->ends[kind]);
+        channel->ends[kind].waited_at = moved(&channel->ends[kind]);
     }
     unlock_both(channel);
     return must_wait;
@@ -268,7 +276,7 @@ bool fx__channel_needs_item(const fx_channel *channel) {
  * pause grows with the run, so a wrong guess adds little to the cost of each item. */
 static bool let_partner_get_ahead(channel_end *end) {
     lock(end);
-    uint64_t run = moved(end) - end->paused_at;
+    uint64_t run = end->served_locally ? 0 : moved(end) - end->waited_at;
     unlock(end);
     if (run < LEAST_PAUSE / PAUSE_PER_ITEM)
         return false;

@@ -26,6 +26,7 @@ typedef struct fx_offer {
     fx_wait_node node;
     fx_choice *choice;
     void *item;
+    const void *thread; /* the waiter's; set by the channel */
 } fx_offer;
 
 /* False if its items have no size, so that they may be NULL. */
