@@ -1,17 +1,14 @@
-/* The two loops that run other threads' frames: a worker's, and a waiting join's. */
+/* Running other threads' frames, and waiting for one's own. */
 #ifndef FX_FORKJOIN_HUNT_H
 #define FX_FORKJOIN_HUNT_H
 
-#include "forkjoin/seat.h"
+#include "forkjoin/steal.h"
 
 /* Returns once the stolen `frame` is done, helping meanwhile with its descendants. The seat has no
  * private frames. */
 void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor);
 
-/* Works as worker `index` until fx__forkjoin_stop(). */
-void fx__forkjoin_work(fx_forkjoin *pool, unsigned index);
-
-/* Whether a worker that has stopped searching should look again. For fx__idle_init(). */
-bool fx__forkjoin_has_work(void *pool);
+/* Runs the frame that the thief has taken. */
+void fx__run_stolen(const fx_thief *thief, fx_frame *cursor);
 
 #endif

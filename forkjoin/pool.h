@@ -4,17 +4,11 @@
 #define FX_FORKJOIN_POOL_H
 
 #include "core/base/process.h"
-#include "core/base/thread.h"
-#include "core/sched/idle.h"
+#include "core/sched/sched.h"
 #include "forkjoin/cost.h"
 #include "forkjoin/seat.h"
-#include "forkjoin/submit.h"
 
-typedef struct {
-    fx_seat *seat;
-    fx_parker parker;
-    pthread_t thread;
-} fx_forkjoin_worker;
+#include <fastexec/executor.h>
 
 struct fx_forkjoin {
     unsigned parallelism;
@@ -22,21 +16,19 @@ struct fx_forkjoin {
     unsigned most_seats; /* 0 in a stand-in for a pool or team that could not be made */
     _Atomic(unsigned) seat_count;
     _Atomic(fx_seat *) *seats;
-    fx_forkjoin_worker *workers; /* by seat; the first stands for the caller */
-    const char *name;
-    fx_launcher *launcher; /* NULL in a team */
-    const fx_placement *placement;
-    fx_forkjoin *lender;         /* in a team, the pool whose workers it borrows */
-    fx_submissions *submissions; /* NULL in a team */
-    unsigned threads_started;
+    fx_executor *executor; /* whose threads are the workers; NULL in a team */
+    fx_sched *sched;       /* the executor's, or a team's own. Its worker n has seat n + 1 */
+    fx_forkjoin *lender;   /* in a team, the pool whose workers it borrows */
     _Atomic(bool) stopping;
 
-    fx_idle idle;
+    /* The parent of the forks of submitted tasks. An outside call has its caller and the workers,
+     * but these have no caller, so the executor starts a spare worker that helps only with them. */
+    fx_frame submitted;
 
     alignas(FX_CACHE_LINE) _Atomic(unsigned) sleeping_joins;
 
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) rescue_tickets;
-    _Atomic(uint64_t) last_rescue; /* in ticks */
+    _Atomic(int64_t) last_rescue;
     _Atomic(uint64_t) membarriers;
     _Atomic(fx_forkjoin *) spare_team;
     fx_lock retired_lock;
@@ -45,11 +37,15 @@ struct fx_forkjoin {
     fx_costs costs;
 };
 
-/* A pool with seats but no threads or placement. NULL if there is no memory. */
+/* A pool with seats but no scheduler. NULL if there is no memory. */
 fx_forkjoin *fx__forkjoin_alloc(unsigned parallelism);
 void fx__forkjoin_free(fx_forkjoin *pool);
 
-/* Makes every fx__forkjoin_work() on the pool return. */
+/* fx_forkjoin_create(). The threads of a pool for the `whole_process` take after the main thread.
+ */
+int fx__forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *config, bool whole_process);
+
+/* Makes every fx__forkjoin_serve() on the pool return. */
 void fx__forkjoin_stop(fx_forkjoin *pool);
 
 /* The pool for calls that name none. Never NULL. */
@@ -65,7 +61,7 @@ static inline bool fx__forkjoin_is_serial(const fx_forkjoin *pool) {
 
 /* Whether a fork that is shared now would have to wait for a worker to wake. */
 static inline bool fx__forkjoin_needs_wake(fx_forkjoin *pool) {
-    return fx__idle_needs_wake(&pool->idle);
+    return pool->sched && fx__idle_needs_wake(&pool->sched->idle);
 }
 
 static inline fx_forkjoin *fx__thread_owner(fx_forkjoin *pool) {
@@ -78,10 +74,14 @@ static inline fx_seat *fx__forkjoin_seat(fx_forkjoin *pool, unsigned index) {
     return atomic_load(&pool->seats[index]);
 }
 
-/* NULL for the seat of a sleeping worker, which has no frames and an empty gate. One word says that
- * of 64 workers, where their seats would cost a cache miss or two each. */
-static inline fx_seat *fx__seat_in_use(fx_forkjoin *pool, unsigned index) {
-    bool asleep = index < pool->parallelism && fx__idle_is_asleep(&pool->idle, index);
+static inline void fx__find_sleepers(fx_forkjoin *pool, fx_set_copy *sleepers) {
+    fx__set_copy(pool->sched->idle.asleep, pool->parallelism - 1, sleepers);
+}
+
+/* NULL for the seat of a sleeping worker, which has no frames and an empty gate. */
+static inline fx_seat *fx__seat_in_use(fx_forkjoin *pool, const fx_set_copy *sleepers,
+                                       unsigned index) {
+    bool asleep = index > 0 && index < pool->parallelism && fx__copy_has(sleepers, index - 1);
     return asleep ? NULL : fx__forkjoin_seat(pool, index);
 }
 

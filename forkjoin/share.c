@@ -3,6 +3,7 @@
 #include "forkjoin/share.h"
 
 #include "core/base/fence.h"
+#include "core/base/no_cancel.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/pool.h"
 
@@ -32,11 +33,18 @@ static void wake_ancestors(fx_seat *seat) {
     }
 }
 
+static void wake_worker(fx_seat *seat) {
+    fx_forkjoin *pool = seat->pool;
+    bool spare_may_help = fx__descends(fx__seat_heritage(seat).parent, &pool->submitted);
+    fx__idle_wake_one(&pool->sched->idle, pool->parallelism - !spare_may_help);
+}
+
 static void push(fx_seat *seat, const fx_job *jobs, size_t count) {
     if (!fx__deque_push(&seat->deque, jobs, count))
         for (size_t i = 0; i < count; i++)
             ((fx_frame *)jobs[i].data)->state = FX_FRAME_KEPT;
-    fx__idle_notify(&seat->pool->idle);
+    if (fx__unlikely(fx__forkjoin_needs_wake(seat->pool)))
+        wake_worker(seat);
     if (fx__unlikely(atomic_load(&seat->pool->sleeping_joins) != 0))
         wake_ancestors(seat);
 }
@@ -62,7 +70,7 @@ static bool try_share(fx_seat *seat, uint64_t *seen, unsigned count) {
     unsigned split = fx__gate_split(&seat->gate, *seen);
     count = MIN(count, BATCH);
     /* Without membarrier no frame could be rescued, so none is left private. */
-    fx_gate_state state = fx__has_membarrier ? FX_GATE_OPEN : FX_GATE_EMPTY;
+    fx_gate_state state = fx__has_membarrier() ? FX_GATE_OPEN : FX_GATE_EMPTY;
     if (!fx__gate_move(&seat->gate, seen, state, split + count))
         return false;
     publish(seat, split, count);
@@ -172,6 +180,7 @@ void fx_frame_hole_gated(fx_frame *frame, fx_frame *cursor) {
 }
 
 void fx_frame_misuse(const char *task, const char *what) {
+    fx__disable_cancel();
     fprintf(stderr, "fastexec: the task %s %s\n", task, what);
     abort();
 }

@@ -13,7 +13,10 @@ static uint64_t take(fx_counter *counter) {
 static void add_counters(fx_forkjoin_stats *sum, fx_forkjoin *pool,
                          uint64_t (*read)(fx_counter *)) {
     sum->membarriers += read(&pool->membarriers);
-    sum->wakeups += read(&pool->idle.wakes);
+    if (pool->sched)
+        sum->wakeups += read(&pool->sched->idle.wakes);
+    for (unsigned index = 0; pool->sched && index < fx__worker_count(pool->sched); index++)
+        sum->parks += read(&fx__worker_at(pool->sched, index)->parks);
     for (unsigned index = 0; index < atomic_load(&pool->seat_count); index++) {
         fx_seat *seat = fx__forkjoin_seat(pool, index);
         sum->shared += read(&seat->shared);

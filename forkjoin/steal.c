@@ -5,21 +5,20 @@
 
 #include "core/base/fence.h"
 #include "core/base/probe.h"
-#include "forkjoin/ticks.h"
 
 /* An answer costs the owner a few cache misses, and moves work away from its data. That is not
  * worth it for a wait shorter than this. */
-#define ASK_AFTER FX_TICKS(700)
+#define ASK_AFTER FX_US(0.7)
 
 /* A membarrier interrupts every running thread, so the whole pool makes at most one in this time on
  * behalf of thieves that are still spinning. */
-#define RESCUE_AFTER FX_TICKS(20000)
+#define RESCUE_AFTER FX_US(20)
 
 enum {
     MOST_GENERATIONS = 1 << 16 /* ends a walk over stale parents, which may form a ring */
 };
 
-static bool descends(const fx_frame *frame, const fx_frame *ancestor) {
+bool fx__descends(const fx_frame *frame, const fx_frame *ancestor) {
     if (!ancestor)
         return true;
     for (int i = 0; frame && i < MOST_GENERATIONS; i++, frame = fx__frame_parent(frame))
@@ -29,11 +28,11 @@ static bool descends(const fx_frame *frame, const fx_frame *ancestor) {
 }
 
 static bool holds_descendants(fx_seat *seat, const fx_frame *ancestor) {
-    return !ancestor || descends(fx__seat_heritage(seat).parent, ancestor);
+    return !ancestor || fx__descends(fx__seat_heritage(seat).parent, ancestor);
 }
 
 static bool peek_shared(fx_seat *victim, const fx_frame *ancestor, fx_job *job, int64_t *index) {
-    return fx__deque_peek(&victim->deque, job, index) && descends(job->data, ancestor);
+    return fx__deque_peek(&victim->deque, job, index) && fx__descends(job->data, ancestor);
 }
 
 /* The `run` of the oldest private frame. It can be trusted only if `gate` is armed. */
@@ -63,7 +62,7 @@ static bool take_shared(fx_thief *thief, fx_seat *victim) {
 static bool take_private(fx_thief *thief, fx_seat *victim, uint64_t gate) {
     for (uintptr_t run; (run = peek_private(victim, gate)) != FX_FRAME_FREE_; gate++) {
         fx_heritage heritage = fx__seat_heritage(victim);
-        if (!descends(heritage.parent, thief->ancestor) || !fx__gate_take(&victim->gate, gate))
+        if (!fx__descends(heritage.parent, thief->ancestor) || !fx__gate_take(&victim->gate, gate))
             return false;
         if (run == FX_FRAME_HOLE_)
             continue;
@@ -102,19 +101,24 @@ static bool sweep(fx_thief *thief) {
     fx_forkjoin *pool = thief->seat->pool;
     unsigned placed = pool->parallelism, count = atomic_load(&pool->seat_count);
     unsigned home = thief->seat->index < placed ? thief->seat->index : 0;
+    fx_set_copy sleepers;
+    fx__find_sleepers(pool, &sleepers);
     for (unsigned step = 0; step < count; step++) {
         unsigned index = step;
         if (step < placed)
-            index = step ? fx__placement_victim(pool->placement, home, step - 1, placed) : home;
-        fx_seat *victim = index == thief->seat->index ? NULL : fx__seat_in_use(pool, index);
+            index =
+                step ? fx__placement_victim(pool->sched->settings.placement, home, step - 1, placed)
+                     : home;
+        fx_seat *victim =
+            index == thief->seat->index ? NULL : fx__seat_in_use(pool, &sleepers, index);
         if (victim && try_victim(thief, victim))
             return true;
     }
     return false;
 }
 
-static bool may_rescue(fx_forkjoin *pool, uint64_t now) {
-    uint64_t last = atomic_load(&pool->last_rescue);
+static bool may_rescue(fx_forkjoin *pool, int64_t now) {
+    int64_t last = atomic_load(&pool->last_rescue);
     return now - last >= RESCUE_AFTER &&
            atomic_compare_exchange_strong(&pool->last_rescue, &last, now);
 }
@@ -123,13 +127,13 @@ bool fx__steal(fx_thief *thief) {
     thief->has_asked = thief->saw_unanswered = false;
     if (sweep(thief)) {
         fx__count(&thief->seat->steals);
-        FX_PROBE(steal, thief->seat->pool->name, fx__seat_of(thief->frame)->index);
+        FX_PROBE(steal, thief->seat->pool->sched->settings.name, fx__seat_of(thief->frame)->index);
         return true;
     }
-    uint64_t now = fx__ticks();
+    int64_t now = fx_now();
     if (!thief->began)
         thief->began = now;
-    uint64_t waited = now - thief->began;
+    int64_t waited = now - thief->began;
     if (thief->saw_unanswered && waited >= RESCUE_AFTER && may_rescue(thief->seat->pool, now))
         fx__rescue(thief->seat->pool);
     /* Ask less and less often, since asking is evidently not helping. */
@@ -148,6 +152,9 @@ static fx_prospect prospect_at(fx_seat *seat, const fx_frame *ancestor) {
         return FX_STEALABLE;
     if (fx__gate_state(gate) == FX_GATE_EMPTY || !holds_descendants(seat, ancestor))
         return FX_NO_PROSPECT;
+    /* With no way to rescue its frames, all that we can do is to have asked for them. */
+    if (fx__gate_state(gate) == FX_GATE_MARKED && fx__fence_is_lost())
+        return FX_NO_PROSPECT;
     if (fx__gate_may_hide(gate))
         return FX_MAYBE_HIDDEN;
     return peek_private(seat, gate) != FX_FRAME_FREE_ ? FX_STEALABLE : FX_NO_PROSPECT;
@@ -156,8 +163,10 @@ static fx_prospect prospect_at(fx_seat *seat, const fx_frame *ancestor) {
 fx_prospect fx__prospect(fx_forkjoin *pool, const fx_frame *ancestor) {
     fx_prospect best = FX_NO_PROSPECT;
     unsigned count = atomic_load(&pool->seat_count);
+    fx_set_copy sleepers;
+    fx__find_sleepers(pool, &sleepers);
     for (unsigned index = 0; index < count && best != FX_STEALABLE; index++) {
-        fx_seat *seat = fx__seat_in_use(pool, index);
+        fx_seat *seat = fx__seat_in_use(pool, &sleepers, index);
         fx_prospect here = seat ? prospect_at(seat, ancestor) : FX_NO_PROSPECT;
         best = MAX(best, here);
     }
@@ -168,16 +177,17 @@ void fx__rescue(fx_forkjoin *pool) {
     uint64_t ticket = atomic_fetch_add(&pool->rescue_tickets, 1) + 1;
     unsigned count = atomic_load(&pool->seat_count);
     bool marked = false;
+    fx_set_copy sleepers;
+    fx__find_sleepers(pool, &sleepers);
     for (unsigned index = 0; index < count; index++) {
-        fx_seat *seat = fx__seat_in_use(pool, index);
+        fx_seat *seat = fx__seat_in_use(pool, &sleepers, index);
         marked |= seat && fx__gate_mark(&seat->gate, ticket);
     }
-    if (!marked)
+    if (!marked || !fx__heavy_fence())
         return;
-    fx__heavy_fence();
     atomic_fetch_add(&pool->membarriers, 1);
     for (unsigned index = 0; index < count; index++) {
-        fx_seat *seat = fx__seat_in_use(pool, index);
+        fx_seat *seat = fx__seat_in_use(pool, &sleepers, index);
         if (seat)
             fx__gate_arm(&seat->gate, ticket);
     }

@@ -9,13 +9,16 @@ typedef struct {
     fx_seat *seat;      /* the thief's */
     fx_frame *ancestor; /* only its descendants will do; NULL if anything will */
 
-    uint64_t began, next_ask; /* in ticks */
+    int64_t began, next_ask;
     bool may_ask;
     bool has_asked, saw_unanswered; /* in this sweep */
 
     fx_frame *frame; /* what it took */
     fx_frame_fn run;
 } fx_thief;
+
+/* Whether `frame` is `ancestor` or descends from it. True if `ancestor` is NULL. */
+bool fx__descends(const fx_frame *frame, const fx_frame *ancestor);
 
 /* Looks once at each other seat whose owner is awake, nearest first. While that fails it takes
  * stronger measures as time passes: asking for private frames, then rescuing them. */

@@ -1,10 +1,30 @@
 /* fx_forkjoin_limit(). A team is a smaller pool with no threads of its own: each of its workers is
  * a task forked in the pool that lends them. */
 #include "core/base/error.h"
-#include "forkjoin/hunt.h"
+#include "core/base/memory.h"
 #include "forkjoin/place.h"
+#include "forkjoin/worker.h"
 
 #include <fastexec/typed_task.h>
+
+static fx_forkjoin *new_team(fx_forkjoin *lender, unsigned threads) {
+    fx_forkjoin *team = fx__forkjoin_alloc(threads);
+    if (!team)
+        return NULL;
+    fx_sched_settings settings = lender->sched->settings;
+    settings.capacity = 0;
+    settings.most_workers = threads;
+    settings.context = team;
+    team->lender = lender;
+    team->sched = fx__alloc_lines(sizeof *team->sched);
+    bool is_whole = team->sched && fx__sched_init(team->sched, &settings) == 0;
+    for (unsigned index = 1; is_whole && index < threads; index++)
+        is_whole = fx__sched_add(team->sched, sizeof(fx_worker));
+    if (is_whole)
+        return team;
+    fx__forkjoin_free(team);
+    return NULL;
+}
 
 static fx_forkjoin *take_team(fx_forkjoin *lender, unsigned threads) {
     if (fx__forkjoin_is_serial(lender))
@@ -12,14 +32,10 @@ static fx_forkjoin *take_team(fx_forkjoin *lender, unsigned threads) {
     fx_forkjoin *team = atomic_exchange(&lender->spare_team, NULL);
     if (!team || team->parallelism != threads) {
         fx__forkjoin_free(team);
-        team = fx__forkjoin_alloc(threads);
+        team = new_team(lender, threads);
     }
-    if (team) {
-        team->lender = lender;
-        team->name = lender->name;
-        team->placement = lender->placement;
+    if (team)
         atomic_store(&team->stopping, false);
-    }
     return team;
 }
 
@@ -52,7 +68,7 @@ typedef struct {
 FX_VOID_TASK(serve, fx_forkjoin *, team, unsigned, index) {
     /* A fiber would put its whole carrier to sleep. */
     if (!fx__waiter()->parker.ops)
-        fx__forkjoin_work(team, index);
+        fx__forkjoin_serve(fx__worker_at(team->sched, index - 1));
 }
 
 /* Forks workers `index` and up, so that all are on offer before the errand starts. */

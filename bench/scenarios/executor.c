@@ -15,7 +15,7 @@ static uint64_t sum_of_task_numbers(void) {
     SCENARIO(scenario, "execute", .without = "fastexec-*",                                         \
              .params = "producers=1 capacity=1024 task_ns=0 sleep_ns=0 " own_params, __VA_ARGS__)
 #define PACED(scenario, own_params, ...)                                                           \
-    SCENARIO(scenario, "paced", .without = "fastexec-*", .rounds = 31,                             \
+    SCENARIO(scenario, "paced", .rounds = 31,                                                      \
              .params = "capacity=4096 load=0 burst=1 gap_ns=0 long_every=0 long_ns=0 " own_params, \
              __VA_ARGS__)
 
@@ -24,7 +24,7 @@ static uint64_t sum_of_task_numbers(void) {
 /* Where both sides are bound by the tasks themselves, a tie must not be a coin toss. */
 #define LEVEL_WITH_MUTEX {.against = "mutex", .ratio = BENCH_WITHIN(2)}
 #define LEVEL_WITH_PEERS(of) {.metric = (of), .against = BENCH_BEST_PEER, .ratio = BENCH_WITHIN(5)}
-#define LATENCY .metrics = "p50 p99 p99.9", \
+#define LATENCY .without = "fastexec-unsampled", .metrics = "p50 p99 p99.9", \
     .targets = {LEVEL_WITH_PEERS("p50"), LEVEL_WITH_PEERS("p99"), LEVEL_WITH_PEERS("p99.9")}
 
 EXECUTE("execute/empty", "n=300000", .summary = "Execute empty tasks from one thread",
@@ -100,7 +100,7 @@ PACED("latency/mixed", "n=3000 task_ns=10000 load=50 long_every=100 long_ns=1000
 PACED("latency/bursts", "n=1280 task_ns=1000 burst=64 gap_ns=5000000", LATENCY,
       .summary = "Delay in bursts of 64 tasks of 1 us, after 5 ms of idleness")
 
-PACED("pool/trickle", "n=100 task_ns=0 gap_ns=1000000", .metrics = "cpu",
+PACED("pool/trickle", "n=100 task_ns=0 gap_ns=1000000", .metrics = "cpu", .without = "fastexec-*",
       .summary = "CPU time for one empty task a millisecond",
       .targets = {{.against = "mutex", .ratio = BENCH_WITHIN(25)}, LEVEL_WITH_PEERS("cpu")})
 #define STEADY(scenario, described, own_params) \

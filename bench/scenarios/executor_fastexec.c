@@ -36,6 +36,12 @@ static void create_unsampled(size_t workers, size_t capacity, bench_task_fn task
     create_with(config, workers, capacity, task);
 }
 
+static void create_spinning(size_t workers, size_t capacity, bench_task_fn task) {
+    fx_executor_config config = FX_EXECUTOR_CONFIG_INIT;
+    config.spin = FX_US(500);
+    create_with(config, workers, capacity, task);
+}
+
 static void execute(void *arg) {
     check(fx_executor_execute(current.executor, current.task, arg));
 }
@@ -62,3 +68,10 @@ BENCH_POOL("fastexec", usual)
 static const bench_pool unsampled = {
     .create = create_unsampled, .execute = execute, .destroy = destroy};
 BENCH_POOL("fastexec-unsampled", unsampled)
+
+static void run_spinning(void) {
+    static const bench_pool spinning = {
+        .create = create_spinning, .execute = execute, .destroy = destroy};
+    bench_run_pool(&spinning);
+}
+BENCH_CONTENDER("paced", "fastexec-spinning", run_spinning)

@@ -11,13 +11,17 @@
 typedef _Atomic(uint64_t) fx_counter;
 
 static inline uint64_t fx__counted(fx_counter *counter) {
-    /* Relaxed: pairs with fx__count(), and nothing else is read on the strength of it. */
+    /* Relaxed: pairs with fx__count_many(), and nothing else is read on the strength of it. */
     return atomic_load_explicit(counter, memory_order_relaxed);
 }
 
-static inline void fx__count(fx_counter *counter) {
+static inline void fx__count_many(fx_counter *counter, uint64_t count) {
     /* Relaxed: pairs with fx__counted(); the only writer needs no locked instruction. */
-    atomic_store_explicit(counter, fx__counted(counter) + 1, memory_order_relaxed);
+    atomic_store_explicit(counter, fx__counted(counter) + count, memory_order_relaxed);
+}
+
+static inline void fx__count(fx_counter *counter) {
+    fx__count_many(counter, 1);
 }
 
 /* Takes a reference, unless the last has gone. */

@@ -9,20 +9,31 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Whether the kernel gives us membarrier. Fixed by fx__process_init(), before any pool exists. */
-extern bool fx__has_membarrier;
+/* Set by fx__process_init(), before any pool exists. Cleared for good if the kernel refuses. */
+extern atomic_bool fx__membarrier_works;
+
+static inline bool fx__has_membarrier(void) {
+    /* Relaxed: pairs with the store in fx__heavy_fence(), whose callers allow for an old value. */
+    return atomic_load_explicit(&fx__membarrier_works, memory_order_relaxed);
+}
 
 void fx__fence_init(void);
 void fx__full_fence(void);
 
 static inline void fx__light_fence(void) {
-    if (fx__likely(fx__has_membarrier))
+    if (fx__likely(fx__has_membarrier()))
         atomic_signal_fence(memory_order_seq_cst);
     else
         fx__full_fence();
 }
 
-/* Interrupts every CPU that runs this process: microseconds. */
-void fx__heavy_fence(void);
+/* Interrupts every CPU that runs this process: microseconds.
+ *
+ * It is false ever after the kernel has refused membarrier, as a sandbox that starts late does.
+ * Light fences that follow that are real ones, but one from before it may still be unpaired. */
+__attribute__((warn_unused_result)) bool fx__heavy_fence(void);
+
+/* Whether heavy fences have begun to fail. */
+bool fx__fence_is_lost(void);
 
 #endif

@@ -20,9 +20,7 @@ enum {
     FX_CONTENDED
 };
 
-enum {
-    FX_LOCK_PAUSES = 16
-};
+void fx__await_lock(fx_lock *lock);
 
 static inline bool fx__try_lock(fx_lock *lock) {
     uint32_t expected = FX_UNLOCKED;
@@ -30,17 +28,8 @@ static inline bool fx__try_lock(fx_lock *lock) {
 }
 
 static inline void fx__lock(fx_lock *lock) {
-    /* Model: passes with acquire for this exchange, which is followed by a system call. */
-    if (fx__try_lock(lock))
-        return;
-    /* Most holders keep it for a few instructions, and a sleep costs microseconds. */
-    for (int i = 0; i < FX_LOCK_PAUSES; i++) {
-        fx__pause();
-        if (atomic_load(&lock->word) == FX_UNLOCKED && fx__try_lock(lock))
-            return;
-    }
-    while (atomic_exchange(&lock->word, FX_CONTENDED) != FX_UNLOCKED)
-        fx__futex_wait(&lock->word, FX_CONTENDED, FX_FOREVER);
+    if (fx__unlikely(!fx__try_lock(lock)))
+        fx__await_lock(lock);
 }
 
 /* The next holder may free the lock at once. */

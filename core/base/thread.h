@@ -7,9 +7,6 @@
 #include <limits.h>
 #include <pthread.h>
 
-/* Pools fill in only the first fields of fx_thread_settings, by position. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 /* Starts the threads of one pool with its creator's CPUs, signal mask and priority, whichever
  * thread asks for them. */
 typedef struct fx_launcher fx_launcher;

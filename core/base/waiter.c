@@ -1,7 +1,6 @@
 #include "core/base/waiter.h"
 
 #include "core/base/clock.h"
-#include "core/base/fence.h"
 
 #include <errno.h>
 
@@ -46,8 +45,6 @@ static int park_alone(const fx_wait *wait, fx_parker *parker) {
 static int park_in_queue(const fx_wait *wait, fx_parker *parker) {
     fx_wait_node node = {.parker = parker};
     fx__wait_queue_add(wait->queue, &node);
-    if (wait->wakers_unfenced)
-        fx__heavy_fence();
     int result = outcome(wait);
     if (result == KEEP_WAITING)
         fx__park(parker, wait->deadline);
@@ -85,7 +82,7 @@ int fx__wait(const fx_wait *wait) {
 
 bool fx__wait_briefly(bool (*ready)(void *), void *arg, int64_t deadline) {
     fx_waiter *self = fx__waiter();
-    return !self->parker.ops && fx__spin_until(&self->spin, ready, arg, deadline);
+    return !self->parker.ops && fx__spin_until(&self->spin, FX_WAKE_DELAY, ready, arg, deadline);
 }
 
 bool fx__give_way(bool (*ready)(void *), void *arg, int64_t deadline) {

@@ -28,10 +28,9 @@ typedef struct {
     fx_signal *stop; /* raised by shutdown-now; NULL outside an executor */
 
     struct fx_future_owner *owner; /* the executor that this thread or fiber works for */
-    struct fx_runner *runner;      /* its worker or carrier there */
+    struct fx_worker *worker;      /* its worker or carrier there */
     void *forkjoin;                /* the fork-join call in progress */
     struct fx_listener *deferred;  /* listeners put off to bound the stack */
-    unsigned waits_in_a_row;       /* for futures, since it last made one */
     unsigned listening;            /* listeners nested on this stack */
     unsigned borrowing;            /* tasks nested on it, each run by a get on its own future */
 } fx_waiter;
@@ -60,8 +59,7 @@ typedef struct {
     fx_wait_queue *queue; /* woken when ready may have changed; NULL if the parker is woken */
     int64_t deadline;
     bool interruptible;
-    bool wakers_unfenced; /* they put only a light fence between their change and the queue */
-    fx_parker *parker;    /* NULL for the caller's own */
+    fx_parker *parker; /* NULL for the caller's own */
 } fx_wait;
 
 /* Returns 0 once ready, else -EINTR, else -ETIMEDOUT. A fx__wake_one() that reaches a waiter as it

@@ -1,55 +1,56 @@
-/* What every kind of executor shares: the run queue, the lifecycle, hooks and counters. */
+/* The interface of every executor: its lifecycle, hooks and counters. It has no threads and no
+ * queue of its own; each kind supplies those through `ops`. */
 #ifndef FX_EXECUTOR_EXECUTOR_H
 #define FX_EXECUTOR_EXECUTOR_H
 
 #include "core/base/thread.h"
-#include "core/executor/sampler.h"
-#include "core/sched/runq.h"
+#include "core/executor/job.h"
+
+#include <fastexec/stats.h>
 
 /* The settings that fx_executor_config and its like have in common, under the same names. */
 typedef struct {
-    const char *name, *pinning;
-    bool block_signals, sampling, delayed_after_shutdown, periodic_after_shutdown;
-    fx_failure_fn on_failure;
+    bool sampling, delayed_after_shutdown, periodic_after_shutdown;
     fx_thread_hook on_thread_start, on_thread_exit;
     fx_before_hook before_task;
     fx_after_hook after_task;
     fx_terminate_hook on_terminate;
     void *context;
-
-    size_t stack_size;
-    unsigned threads;    /* to plan the placement for */
-    unsigned most_seats; /* workers there can ever be at once */
-    uint64_t capacity;
-    /* A job keeps its place until it ends, not just until it starts. The bound is then on the tasks
-     * alive (fibers), or follows the idle workers, who each add a place (a hand-off). */
-    bool places_last;
 } fx_settings;
 
 #define FX_SETTINGS_OF(c)                                                                          \
-    .name = (c).name, .pinning = (c).pinning, .block_signals = (c).block_signals,                  \
-    .sampling = (c).sampling, .delayed_after_shutdown = (c).delayed_after_shutdown,                \
-    .periodic_after_shutdown = (c).periodic_after_shutdown, .on_failure = (c).on_failure,          \
-    .on_thread_start = (c).on_thread_start, .on_thread_exit = (c).on_thread_exit,                  \
-    .before_task = (c).before_task, .after_task = (c).after_task,                                  \
-    .on_terminate = (c).on_terminate, .context = (c).context
+    ((fx_settings){(c).sampling, (c).delayed_after_shutdown, (c).periodic_after_shutdown,          \
+                   (c).on_thread_start, (c).on_thread_exit, (c).before_task, (c).after_task,       \
+                   (c).on_terminate, (c).context})
 
 /* A timeout that stands for the executor's own way of rejecting. */
 #define FX_BY_POLICY INT64_C(-1)
 
 typedef struct {
-    /* Admits a job that fx__runq_try_push() did not. On an error the job is still the caller's. */
+    /* Admits a job, or applies the policy. On an error the job is still the caller's. */
     int (*admit)(fx_executor *, fx_job, int64_t timeout);
-    /* fx__executor_push_due(), with a thread to run it. */
+    /* Admits an FX_JOB_DUE, past the bound and past shutdown. The caller keeps the executor open.
+     */
     int (*admit_due)(fx_executor *, fx_job);
-    /* Joins the threads of a terminated executor. */
-    void (*join)(fx_executor *);
-    /* Corrects and completes the common figures. */
+    /* A task that was waiting has been cancelled. */
+    void (*free_credit)(fx_executor *);
+    /* Optional. One of its own tasks is about to wait for this one, and offers to run it. */
+    void (*lend)(fx_executor *, fx_future *);
+    /* Returns as fx__wait() does. */
+    int (*await_idle)(fx_executor *, int64_t deadline, bool interruptible);
+    /* Adds to the common figures. */
     void (*stats)(fx_executor *, fx_executor_stats *);
-    /* Optional. Frees what the kind has added; its workers and the executor are freed after. */
-    void (*free)(fx_executor *);
-    /* Threads: shutdown-now takes back the waiting tasks, and a worker may run one in a get. */
-    bool lends_tasks;
+
+    /* The steps of its end, in order. */
+    void (*close)(fx_executor *);     /* under the lock: refuse new tasks */
+    void (*interrupt)(fx_executor *); /* under the lock, for shutdown-now */
+    /* Optional, for shutdown-now. Takes back the waiting tasks with fx__executor_drop(). */
+    void (*drain)(fx_executor *, fx_unstarted_fn each, void *context);
+    void (*wind_down)(fx_executor *); /* no timer is left: end once the tasks have */
+    void (*join)(fx_executor *);      /* after termination, by destroy */
+    void (*free)(fx_executor *);      /* what the kind has added; the executor is freed after */
+
+    bool runs_fibers;
 } fx_executor_ops;
 
 /* Timers, as their executor sees them. No lock is held in these calls. */
@@ -67,36 +68,35 @@ struct fx_attachment {
     const fx_attachment_ops *ops;
 };
 
-/* The start of a block from fx__alloc_lines(). */
+/* The start of a block that is given to free(). */
 struct fx_executor {
-    fx_future_owner owner; /* its references keep all of this memory, the queue's too */
+    fx_future_owner owner; /* its references keep all of this memory */
     const fx_executor_ops *ops;
+    struct fx_sched *sched; /* may be NULL. A job that it takes at once needs no ops->admit */
+    fx_launcher *launcher;  /* starts the timer thread, too */
     unsigned generation;
+    bool is_borrowed; /* it belongs to a fork-join pool, so the user must not destroy it */
     fx_settings settings;
-    fx_launcher *launcher;
+    _Atomic(fx_rejection) rejection;
     _Atomic(int) state;
-    atomic_bool winding_down; /* no job will be added: workers leave when none is left */
     _Atomic(fx_attachment *) timers;
 
-    fx_runq queue;
-
-    /* Orders changes of state against adding a worker or attaching timers. */
-    alignas(FX_CACHE_LINE) fx_lock lock;
+    fx_lock lock; /* orders changes of state against adding a worker or attaching timers */
     _Atomic(size_t) sources; /* that may add jobs: 1 until shutdown, and fx__executor_keep_open() */
-    _Atomic(size_t) holds;   /* on termination: 1 for the sources, each thread, each drainer */
+    _Atomic(size_t) users;   /* that put off termination: 1 for the sources, each thread or call */
     _Atomic(size_t) drainers; /* calls of shutdown-now that are emptying the queue */
     fx_wait_queue changed;    /* woken when a drain ends, and at termination */
 
-    alignas(FX_CACHE_LINE) _Atomic(uint64_t) rejected;
-    _Atomic(uint64_t) discarded, caller_runs;
+    _Atomic(uint64_t) rejected, discarded, caller_runs;
     _Atomic(uint64_t) cancelled; /* before they started */
-
-    fx_sampler sampler;
+    _Atomic(int64_t) due;        /* timers that have been admitted, and not yet taken */
 };
 
+_Static_assert(sizeof(fx_executor) <= 256, "an executor with no threads is small");
+
 /* Sets up a zeroed executor. If this fails, fx__owner_release() still frees it. */
-int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops,
-                      const fx_settings *settings);
+int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops, const char *name,
+                      fx_failure_fn on_failure, fx_settings settings);
 
 /* NULL unless the owner is an executor. */
 fx_executor *fx__executor_of(fx_future_owner *owner);
@@ -104,23 +104,27 @@ fx_executor *fx__executor_of(fx_future_owner *owner);
 /* Refuses NULL, and an executor inherited through fork(). */
 int fx__executor_check(const fx_executor *executor);
 
+/* Takes on a job that has left the queue. False if it has nothing left to run, and is now gone. */
+static inline bool fx__executor_claim(fx_executor *executor, fx_job job) {
+    if (job.code == FX_JOB_DUE)
+        atomic_fetch_sub(&executor->due, 1);
+    return fx__job_claim(job);
+}
+
+/* Ends a claimed job that will not run. With an error it fails; with 0 it is shown to `each`, if
+ * given, and cancelled. */
+void fx__executor_drop(fx_executor *executor, fx_job job, int error, fx_unstarted_fn each,
+                       void *context);
+
 /* ---- Handing over (submit.c) */
 
-/* Admits a future made with FX_ENTRY | FX_PLACED, which nobody may cancel until this returns. On an
- * error it is untouched. */
+/* Admits the jobs in turn, and stops at the first error. `*accepted` counts those before it. A
+ * future has FX_ENTRY | FX_CREDITED, and nobody may cancel it until this returns. */
+int fx__executor_offer_many(fx_executor *executor, const fx_job *jobs, size_t count,
+                            int64_t timeout, size_t *accepted);
+
+/* The same for one future. On an error it is untouched. */
 int fx__executor_offer(fx_executor *executor, fx_future *future, int64_t timeout);
-
-/* fx__runq_push(), taking a sample now and then. */
-int fx__executor_push(fx_executor *executor, fx_job job, uint64_t ignore);
-
-/* For ops->admit_due: queues an FX_JOB_UNPLACED past the bound and past shutdown. The caller keeps
- * the executor open. Returns 0, -ENOMEM, or FX_PUSH_GATED unless that is in `ignore`. */
-int fx__executor_push_due(fx_executor *executor, fx_job job, uint64_t ignore);
-
-/* Ends a job that was taken from the queue and will not run, and settles it. With an error it
- * fails; with 0 it is shown to `each`, if given, and cancelled. False if it was already dead. */
-bool fx__executor_drop(fx_executor *executor, fx_job job, int error, fx_unstarted_fn each,
-                       void *context);
 
 /* ---- Lifecycle (lifecycle.c) */
 
@@ -129,10 +133,13 @@ bool fx__executor_keep_open(fx_executor *executor);
 void fx__executor_let_close(fx_executor *executor);
 
 /* Puts off termination, as each thread does. False if it is too late. */
-bool fx__executor_hold(fx_executor *executor);
+bool fx__executor_keep_alive(fx_executor *executor);
 void fx__executor_let_end(fx_executor *executor);
 
 /* Waits until no shutdown-now is emptying the queue. */
 void fx__executor_await_drain(fx_executor *executor);
+
+/* fx_executor_destroy(), for a caller that may. The memory stays until fx__owner_release(). */
+void fx__executor_end(fx_executor *executor);
 
 #endif

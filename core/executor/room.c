@@ -1,6 +1,7 @@
 #include "core/executor/room.h"
 
 #include "core/base/clock.h"
+#include "core/sched/sched.h"
 
 #include <errno.h>
 
@@ -44,16 +45,16 @@ static bool try_again_as_maker(void *arg) {
 
 /* The timer thread and a carrier's hooks work for the executor too, but make no room. */
 static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
-    return waiter->owner == &executor->owner && waiter->runner &&
-           (executor->ops->lends_tasks || waiter->parker.ops);
+    return waiter->owner == &executor->owner && waiter->worker &&
+           (!executor->ops->runs_fibers || waiter->parker.ops);
 }
 
 int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64_t timeout) {
     attempt a = {executor, room, job, FX_PUSH_FULL, false};
     int64_t deadline = fx__deadline(timeout);
     bool may_stall = deadline == FX_FOREVER && is_maker(executor, fx__waiter());
-    int error = fx__runq_await_room(&executor->queue, may_stall ? try_again_as_maker : try_again,
-                                    &a, deadline);
+    int error = fx__sched_await_room(executor->sched, may_stall ? try_again_as_maker : try_again,
+                                     &a, deadline);
     if (a.stalled) {
         fx__lock(room->stall_lock);
         set_stalled(&a, false);

@@ -1,101 +1,92 @@
 #include "core/executor/sampler.h"
 
-#include <sys/param.h>
-
 enum {
     WORK_PER_SAMPLE = 2000000, /* nanoseconds; a sample costs about a thousand */
-    LONGEST_GAP = 65536,       /* tickets */
-    LONGEST_SILENCE = 100000000,
-    TICKETS_PER_LOOK = 1024,
-    YOUTH = 16, /* a young pool samples more often: the gap is at most its tickets over this */
+    LONGEST_GAP = 16384,       /* tasks, so that a trickle of empty ones is sampled too */
+    YOUTH = 16,                /* a young pool samples at least one in this many of its tasks */
+    /* When tasks become this many times longer, the plan is dropped, and a sample stands for none
+     * of the earlier ones. A smaller factor would bias the samples of a steady mixture. */
+    NEW_KIND = 32,
 };
 
-static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high) {
-    return MAX(MIN(value, high), low);
-}
-
-static fx_sample *find_free(fx_sampler *sampler, uint64_t start) {
-    enum {
-        TRIES = 4
-    };
-    for (uint64_t i = 0; i < TRIES; i++) {
-        fx_sample *sample = &sampler->samples[(start + i) % FX_SAMPLES];
-        if (!atomic_load(&sample->in_use) && !atomic_exchange(&sample->in_use, true))
-            return sample;
-    }
-    return NULL;
-}
-
-static fx_job wrap(fx_sample *sample, fx_job job, int64_t now, uint64_t weight) {
-    sample->job = job;
-    sample->queued_at = now;
-    sample->weight = weight;
-    return (fx_job){FX_JOB_SAMPLE, sample};
-}
-
 /* The clock's low digits serve as random numbers. */
-static uint64_t noise(int64_t now) {
-    return (uint64_t)now * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+static uint64_t noise(void) {
+    return (uint64_t)fx_now() * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-static void plan_next(fx_sampler *sampler, fx_inbox *inbox, uint64_t ticket, int64_t now) {
-    /* A deep queue must not hold all the samples at its front. */
-    uint64_t spread = fx__inbox_depth(inbox) / (FX_SAMPLES / 4) + 1;
-    uint64_t affordable = atomic_load(&sampler->gap);
-    uint64_t gap = clamp(affordable ? affordable : LONGEST_GAP, spread, ticket / YOUTH + 1);
-    gap += noise(now) % (gap / 2 + 1); /* out of step with any pattern in the tasks */
-    atomic_store(&sampler->next, ticket + gap);
-    atomic_store(&sampler->taken_at, now);
-    atomic_store(&inbox->stride, clamp(gap, 1, FX_INBOX_STRIDE));
+uint64_t fx__sample_due(fx_sample_plan *plan, fx_sched *sched, uint64_t number,
+                        uint64_t least_gap) {
+    int64_t job_time = atomic_load(&sched->job_time);
+    if (number < plan->covered || (number < plan->next && job_time / NEW_KIND <= plan->job_time))
+        return 0;
+    uint64_t gap = MIN((uint64_t)(WORK_PER_SAMPLE / job_time), LONGEST_GAP);
+    gap = MAX(gap, least_gap) + 1;
+    uint64_t weight = MIN(number + 1 - plan->covered, NEW_KIND * gap + FX_INBOX_STRIDE);
+    gap = MIN(gap, number / YOUTH + 1);
+    /* At random, to keep out of step with any pattern in the tasks. */
+    *plan = (fx_sample_plan){number + 1, number + gap + noise() % (gap / 2 + 1), job_time};
+    return weight;
 }
 
-/* Tasks may have become rare and long since the gap was chosen. Not every checkpoint asks, as the
- * clock would show in the cost of an empty task. */
-static bool is_overdue(fx_sampler *sampler, uint64_t ticket) {
-    if (ticket < atomic_load(&sampler->next_look))
-        return false;
-    atomic_store(&sampler->next_look, ticket + TICKETS_PER_LOOK);
-    return fx_now() - atomic_load(&sampler->taken_at) > LONGEST_SILENCE;
+/* ---- Stamps */
+
+/* A deep queue must not hold all the stamps at its front. */
+static uint64_t spread_over(uint64_t depth) {
+    return depth / (FX_STAMPS / 4);
 }
 
-fx_job fx__sample_next(fx_sampler *sampler, fx_inbox *inbox, fx_job job) {
-    uint64_t covered = atomic_load(&sampler->covered);
-    uint64_t ticket = fx__inbox_tail(inbox);
-    if (ticket < covered || (ticket < atomic_load(&sampler->next) && !is_overdue(sampler, ticket)))
-        return job;
-    int64_t now = fx_now();
-    plan_next(sampler, inbox, ticket, now);
-    fx_sample *sample = find_free(sampler, noise(now));
-    if (!sample)
-        return job;
-    if (atomic_compare_exchange_strong(&sampler->covered, &covered, ticket + 1))
-        return wrap(sample, job, now, ticket + 1 - covered);
-    atomic_store(&sample->in_use, false);
+static fx_job stamp(fx_sampler *sampler, fx_job job, uint64_t weight) {
+    enum {
+        TRIES = 8 /* about a quarter of the stamps are in use */
+    };
+    for (uint64_t i = 0, start = weight ? noise() : 0; weight && i < TRIES; i++) {
+        fx_stamp *spare = &sampler->stamps[(start + i) % FX_STAMPS];
+        if (atomic_load(&spare->in_use) || atomic_exchange(&spare->in_use, true))
+            continue;
+        spare->job = job;
+        spare->queued_at = fx_now();
+        spare->weight = weight;
+        return (fx_job){FX_JOB_STAMP, spare};
+    }
     return job;
 }
 
-void fx__sample_refused(fx_sampler *sampler, fx_job job) {
-    if (job.code != FX_JOB_SAMPLE)
-        return;
-    /* The next sample carries its weight. */
-    atomic_fetch_sub(&sampler->covered, ((fx_sample *)job.data)->weight);
-    fx__unwrap(job);
-}
-
-fx_job fx__sample_alone(fx_sampler *sampler, fx_job job) {
-    int64_t now = fx_now();
-    fx_sample *sample = find_free(sampler, noise(now));
-    return sample ? wrap(sample, job, now, 1) : job;
-}
-
-fx_job fx__unwrap(fx_job job) {
-    if (job.code != FX_JOB_SAMPLE)
+fx_job fx__stamp_next(fx_sampler *sampler, fx_sched *sched, fx_job job) {
+    if (!fx__try_lock(&sampler->planning))
         return job;
-    fx_sample *sample = job.data;
-    job = sample->job;
-    atomic_store(&sample->in_use, false);
+    fx_sample_plan *plan = &sampler->tickets;
+    uint64_t ticket = fx__inbox_tail(&sched->inbox);
+    uint64_t spread = ticket >= plan->next ? spread_over(fx__inbox_depth(&sched->inbox)) : 0;
+    uint64_t weight = fx__sample_due(plan, sched, ticket, spread);
+    if (weight)
+        atomic_store(&sched->inbox.stride, MIN(plan->next - ticket, FX_INBOX_STRIDE));
+    fx__unlock(&sampler->planning);
+    return stamp(sampler, job, weight);
+}
+
+fx_job fx__stamp_local(fx_sampler *sampler, fx_worker *worker, fx_sample_plan *plan, fx_job job) {
+    uint64_t spread = spread_over((uint64_t)fx__deque_size(&worker->deque));
+    return stamp(sampler, job, fx__sample_due(plan, worker->sched, worker->pushes, spread));
+}
+
+void fx__stamp_refused(fx_sampler *sampler, fx_job job) {
+    if (job.code == FX_JOB_STAMP && fx__try_lock(&sampler->planning)) {
+        sampler->tickets.covered -= ((fx_stamp *)job.data)->weight; /* for the next to carry */
+        fx__unlock(&sampler->planning);
+    }
+    fx__unstamp(job);
+}
+
+fx_job fx__unstamp(fx_job job) {
+    if (job.code != FX_JOB_STAMP)
+        return job;
+    fx_stamp *used = job.data;
+    job = used->job;
+    atomic_store(&used->in_use, false);
     return job;
 }
+
+/* ---- Histograms */
 
 static void record(fx_live_histogram *histogram, uint64_t weight, int64_t time) {
     int bucket = 0;
@@ -108,13 +99,16 @@ static void record(fx_live_histogram *histogram, uint64_t weight, int64_t time) 
         continue;
 }
 
-void fx__sampler_record(fx_sampler *sampler, uint64_t weight, int64_t queued, int64_t wall,
-                        int64_t cpu) {
-    record(&sampler->queue_time, weight, queued);
+void fx__sample_run(fx_sampler *sampler, uint64_t weight, int64_t wall, int64_t cpu) {
     record(&sampler->wall_time, weight, wall);
     if (cpu >= 0)
-        record(&sampler->cpu_time, weight, cpu < wall ? cpu : wall);
-    atomic_store(&sampler->gap, clamp((uint64_t)(WORK_PER_SAMPLE / (wall + 1)), 1, LONGEST_GAP));
+        record(&sampler->cpu_time, weight, MIN(cpu, wall));
+}
+
+fx_job fx__sample_wait(fx_sampler *sampler, fx_job job) {
+    const fx_stamp *used = job.data;
+    record(&sampler->queue_time, used->weight, fx_now() - used->queued_at);
+    return fx__unstamp(job);
 }
 
 static void read_histogram(fx_live_histogram *live, fx_histogram *histogram) {

@@ -1,19 +1,28 @@
-/* Times a sample of the tasks. Reading the clock for each would cost more than a short task. */
+/* Times a sample of the tasks. Reading the clock for each would cost more than a short task.
+ *
+ * Workers choose the runs to time, since they learn first that tasks have become longer. Producers
+ * choose the waits, by queueing a stamp in place of the job. */
 #ifndef FX_EXECUTOR_SAMPLER_H
 #define FX_EXECUTOR_SAMPLER_H
 
 #include "core/executor/job.h"
-#include "core/sched/inbox.h"
+#include "core/sched/sched.h"
 
 #include <fastexec/stats.h>
 
-/* Travels through the queue in place of its job. */
+/* Which of a sequence of tasks to sample. Zero to start. */
+typedef struct {
+    uint64_t covered; /* the tasks before this one have had their sample */
+    uint64_t next;    /* the one to sample */
+    int64_t job_time; /* that `next` was chosen for */
+} fx_sample_plan;
+
 typedef struct {
     fx_job job;
     int64_t queued_at;
     uint64_t weight; /* the tasks it stands for */
     atomic_bool in_use;
-} fx_sample;
+} fx_stamp;
 
 typedef struct {
     _Atomic(uint64_t) buckets[FX_HISTOGRAM_BUCKETS];
@@ -21,34 +30,36 @@ typedef struct {
 } fx_live_histogram;
 
 enum {
-    FX_SAMPLES = 64
+    FX_STAMPS = 64
 };
 
 typedef struct {
-    alignas(FX_CACHE_LINE) _Atomic(uint64_t) covered; /* tickets below it have had their sample */
-    _Atomic(uint64_t) next;                           /* the ticket to sample */
-    _Atomic(int64_t) taken_at;
-    _Atomic(uint64_t) next_look; /* the ticket at which to look at the clock */
-    _Atomic(uint64_t) gap;       /* tickets between samples that the tasks' length can afford */
-    alignas(FX_CACHE_LINE) fx_sample samples[FX_SAMPLES];
+    alignas(FX_CACHE_LINE) fx_lock planning; /* only ever tried; for `tickets` */
+    fx_sample_plan tickets;
+    alignas(FX_CACHE_LINE) fx_stamp stamps[FX_STAMPS];
     fx_live_histogram queue_time, wall_time, cpu_time;
 } fx_sampler;
 
-/* Called before fx__inbox_push(). Returns the job, or a sample that holds it. */
-fx_job fx__sample_next(fx_sampler *sampler, fx_inbox *inbox, fx_job job);
-
-/* Undoes that, after the push has failed. */
-void fx__sample_refused(fx_sampler *sampler, fx_job job);
-
-/* A sample of weight 1, if one is free, for a job that bypasses the inbox. */
-fx_job fx__sample_alone(fx_sampler *sampler, fx_job job);
-
-/* The job in a sample, which is freed; any other job as it is. */
-fx_job fx__unwrap(fx_job job);
+/* If task `number` is to be sampled, returns its weight and plans the next, at least `least_gap`
+ * later. Otherwise 0. */
+uint64_t fx__sample_due(fx_sample_plan *plan, fx_sched *sched, uint64_t number, uint64_t least_gap);
 
 /* `cpu` is negative if it is not known. */
-void fx__sampler_record(fx_sampler *sampler, uint64_t weight, int64_t queued, int64_t wall,
-                        int64_t cpu);
+void fx__sample_run(fx_sampler *sampler, uint64_t weight, int64_t wall, int64_t cpu);
+
+/* Before a push to the inbox, or to the worker's deque. Each gives the job, or a stamp holding it.
+ */
+fx_job fx__stamp_next(fx_sampler *sampler, fx_sched *sched, fx_job job);
+fx_job fx__stamp_local(fx_sampler *sampler, fx_worker *worker, fx_sample_plan *plan, fx_job job);
+
+/* Undoes fx__stamp_next(), after the push has failed. */
+void fx__stamp_refused(fx_sampler *sampler, fx_job job);
+
+/* The job in a stamp, which is freed; any other job as it is. */
+fx_job fx__unstamp(fx_job job);
+
+/* The same for a stamp whose job is starting, which records how long it waited. */
+fx_job fx__sample_wait(fx_sampler *sampler, fx_job job);
 
 void fx__sampler_read(fx_sampler *sampler, fx_executor_stats *stats);
 

@@ -3,24 +3,7 @@
 #include "core/base/probe.h"
 #include "core/base/process.h"
 #include "core/base/unwind.h"
-#include "core/executor/executor.h"
-
-int fx__executor_push(fx_executor *executor, fx_job job, uint64_t ignore) {
-    if (executor->settings.sampling)
-        job = fx__sample_next(&executor->sampler, &executor->queue.inbox, job);
-    int result = fx__runq_push(&executor->queue, job, ignore);
-    if (result != 0)
-        fx__sample_refused(&executor->sampler, job);
-    return result;
-}
-
-int fx__executor_push_due(fx_executor *executor, fx_job job, uint64_t ignore) {
-    int result = fx__executor_push(executor, job, ignore | FX_INBOX_CLOSED | FX_INBOX_FULL);
-    /* Timers are counted apart. Where places last it does use up a worker or a fiber. */
-    if (result == 0 && !executor->settings.places_last)
-        fx__runq_release(&executor->queue);
-    return result;
-}
+#include "core/executor/crew.h"
 
 __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     FX_NO_UNWIND();
@@ -32,11 +15,38 @@ __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, in
     return error;
 }
 
+/* Queues the first few jobs if that needs nothing special, and returns how many. */
+FX_HOT size_t try_push(fx_executor *executor, const fx_job *jobs, size_t count) {
+    fx_sched *sched = executor->sched;
+    if (fx__unlikely(!sched))
+        return 0;
+    if (count > 1)
+        count = MIN(count, fx__push_limit(sched));
+    fx_worker *worker = fx__own_worker(sched);
+    if (!worker || !atomic_load(&sched->local))
+        return fx__sched_try_push(sched, jobs, count);
+    if (count > 1 && !fx__worker_prepare_push(worker, count))
+        return fx__sched_try_push(sched, jobs, count);
+    return fx__worker_try_push(worker, jobs, count) ? count : 0;
+}
+
 FX_HOT int offer(fx_executor *executor, fx_job job, void *arg, int64_t timeout) {
     FX_PROBE(submit, executor->owner.name, arg);
-    if (fx__likely(fx__runq_try_push(&executor->queue, job)))
-        return 0;
-    return admit(executor, job, timeout);
+    return fx__likely(try_push(executor, &job, 1)) ? 0 : admit(executor, job, timeout);
+}
+
+int fx__executor_offer_many(fx_executor *executor, const fx_job *jobs, size_t count,
+                            int64_t timeout, size_t *accepted) {
+    for (size_t i = 0; i < count; i++)
+        FX_PROBE(submit, executor->owner.name, fx__job_task(jobs[i]).arg);
+    for (*accepted = 0; *accepted < count;) {
+        size_t pushed = try_push(executor, jobs + *accepted, count - *accepted);
+        int error = pushed ? 0 : admit(executor, jobs[*accepted], timeout);
+        if (error)
+            return error;
+        *accepted += MAX(pushed, 1);
+    }
+    return 0;
 }
 
 static bool is_usable(const fx_executor *executor) {
@@ -55,6 +65,26 @@ int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg) {
     return offer(executor, (fx_job){(uintptr_t)fn, arg}, arg, FX_BY_POLICY);
 }
 
+int fx_executor_execute_batch(fx_executor *executor, fx_run_fn fn, void *const *args, size_t count,
+                              size_t *accepted) {
+    int error = fx__executor_check(executor);
+    if (!error && !fn)
+        error = fx__check_task(NULL);
+    if (!error && count && !args)
+        error = fx__fail(-EINVAL, "args is NULL");
+    size_t done = 0;
+    for (size_t taken; !error && done < count; done += taken) {
+        fx_job jobs[FX_INBOX_STRIDE];
+        size_t now = MIN(count - done, FX_INBOX_STRIDE);
+        for (size_t i = 0; i < now; i++)
+            jobs[i] = (fx_job){(uintptr_t)fn, args[done + i]};
+        error = fx__executor_offer_many(executor, jobs, now, FX_BY_POLICY, &taken);
+    }
+    if (accepted)
+        *accepted = done;
+    return error;
+}
+
 FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, fx_future **handle) {
     if (!is_usable(executor))
         return fx__executor_check(executor);
@@ -64,7 +94,7 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
     if (!handle && task->run && !task->cleanup && !task->name)
         return offer(executor, (fx_job){(uintptr_t)task->run, task->arg}, task->arg, timeout);
 
-    uint64_t word = FX_ENTRY | FX_PLACED | (handle ? FX_HOLD : 0);
+    uint64_t word = FX_ENTRY | FX_CREDITED | (handle ? FX_HOLD : 0);
     fx_future *future = fx__future_new(task, &executor->owner, word);
     if (!future)
         return -ENOMEM;

@@ -77,7 +77,7 @@ static void hear_stage(fx_listener *listener, fx_future *future) {
 static int submit(errand *e) {
     fx_executor *executor = (fx_executor *)e->step.stage.future.owner;
     /* Only its memory may be left, and then not even its on_reject may be called. */
-    if (fx__executor_check(executor) || !fx__executor_hold(executor))
+    if (fx__executor_check(executor) || !fx__executor_keep_alive(executor))
         return -ESHUTDOWN;
     fx_task task = {
         .call = run_as_task, .arg = e, .cleanup = let_go, .name = e->step.stage.future.task.name};

@@ -1,4 +1,4 @@
-/* Keeps the carriers' numbers of fibers close. A started fiber never moves, and the run queue
+/* Keeps the carriers' numbers of fibers close. A started fiber never moves, and the scheduler
  * prefers the same worker while one is enough; so fibers that arrive one by one, like connections,
  * would otherwise all share a carrier. Tasks that never wait do not raise the count, and cost
  * nothing here. */
@@ -20,11 +20,11 @@ static uint64_t well_above(uint64_t live) {
 }
 
 static fx_carrier *lightest(fx_carrier *carrier) {
-    fx_executor *executor = carrier->worker.executor;
+    fx_sched *sched = carrier->worker.sched;
     fx_carrier *best = carrier;
     uint64_t least = fx__carrier_live(carrier);
-    for (unsigned i = 0, count = fx__worker_count(executor); i < count && least > 0; i++) {
-        fx_carrier *peer = (fx_carrier *)fx__worker_at(executor, i);
+    for (unsigned i = 0, count = fx__worker_count(sched); i < count && least > 0; i++) {
+        fx_carrier *peer = (fx_carrier *)fx__worker_at(sched, i);
         uint64_t live = fx__carrier_live(peer);
         if (live < least) {
             best = peer;
@@ -34,20 +34,20 @@ static fx_carrier *lightest(fx_carrier *carrier) {
     return best;
 }
 
-static void begin_rest(fx_carrier *carrier, fx_carrier *peer, uint64_t peer_live, fx_job job) {
+static void begin_rest(fx_carrier *carrier, fx_carrier *peer, uint64_t peer_live) {
     int64_t now = fx_now();
     carrier->rest = (fx_rest){peer, peer_live, now + CHECK_PERIOD, now + PATIENCE};
-    fx__runq_put_back(fx__carrier_queue(carrier), &carrier->worker.runner, job);
     fx__unpark(&peer->poller.parker);
-    if (!atomic_load(&peer->is_idle))
-        fx__idle_notify(&fx__carrier_queue(carrier)->idle);
+    if (!atomic_load(&peer->worker.is_idle))
+        fx__idle_notify(&carrier->worker.sched->idle);
 }
 
 /* What the peer may yet gain from the jobs that are waiting. In a burst all start fibers at full
  * speed, and only the last few jobs are used to even things out. */
 static uint64_t share_of_backlog(fx_carrier *carrier) {
-    return fx__inbox_depth(&fx__carrier_queue(carrier)->inbox) /
-           (fx__worker_count(carrier->worker.executor) - 1);
+    return (fx__inbox_depth(&carrier->worker.sched->inbox) +
+            (uint64_t)fx__deque_size(&carrier->worker.deque)) /
+           (fx__worker_count(carrier->worker.sched) - 1);
 }
 
 bool fx__balance_pass_on(fx_carrier *carrier, fx_job job) {
@@ -62,7 +62,9 @@ bool fx__balance_pass_on(fx_carrier *carrier, fx_job job) {
         carrier->weigh_at = just_above(live);
         return false;
     }
-    begin_rest(carrier, peer, peer_live, job);
+    if (!fx__worker_put_back(&carrier->worker, job))
+        return false;
+    begin_rest(carrier, peer, peer_live);
     return true;
 }
 
@@ -72,10 +74,10 @@ void fx__balance_check_rest(fx_carrier *carrier) {
     bool worked = fx__carrier_live(rest->peer) > rest->peer_live;
     if (!worked && now < rest->check_at)
         return;
-    bool untaken = fx__deque_size(&carrier->worker.runner.deque) > 0;
+    bool untaken = fx__deque_size(&carrier->worker.deque) > 0;
     /* An idle peer is on its way, like any worker that has been woken. A busy one may be in a long
      * task, and no job may wait behind that. */
-    if (!worked && untaken && now < rest->give_up_at && atomic_load(&rest->peer->is_idle)) {
+    if (!worked && untaken && now < rest->give_up_at && atomic_load(&rest->peer->worker.is_idle)) {
         rest->check_at = now + CHECK_PERIOD;
         return;
     }

@@ -30,7 +30,7 @@ int fx_call_blocking(fx_executor *threads, fx_call_fn fn, void *arg, void **resu
     int error = fx__executor_check(threads);
     if (error || (error = fx__check_task(&(fx_task){.call = fn})))
         return error;
-    if (!threads->ops->lends_tasks)
+    if (threads->ops->runs_fibers)
         return fx__fail(-EINVAL, "a blocking call needs a thread pool, not a fiber executor");
     if (fx_interrupted())
         return -EINTR;

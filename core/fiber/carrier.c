@@ -2,7 +2,6 @@
 #include "core/fiber/carrier.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/param.h>
 
 enum {
@@ -10,24 +9,23 @@ enum {
     MOST_EXPIRIES = 64
 };
 
-/* The run queue may have woken one of our own fibers on its way here. */
+/* The scheduler may have woken one of our own fibers on its way here. */
 static void sleep_unless_ready(fx_parker *parker, int64_t deadline) {
     fx_carrier *carrier = FX_CONTAINER_OF(parker, fx_carrier, poller.parker);
     if (!carrier->ready_count)
         fx__poller_sleep(&carrier->poller, deadline);
 }
 
-fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size) {
+fx_carrier *fx__carrier_new(fx_crew *crew, size_t stack_size) {
     static const fx_parker_ops ops = {.suspend = sleep_unless_ready, .resume = fx__poller_rouse};
-    fx_carrier *carrier = (fx_carrier *)fx__worker_new(executor, sizeof *carrier);
+    fx_carrier *carrier = (fx_carrier *)fx__crew_add(crew, sizeof *carrier);
     if (!carrier)
         return NULL;
     carrier->poller.parker.ops = &ops;
     fx__stacks_init(&carrier->stacks, stack_size, sizeof(fx_fiber));
     carrier->ready_end = &carrier->ready;
-    fx__spin_forgo_next(&carrier->worker.runner.spin);
-    /* The run queue parks us in the poller. A hook that waits must not consume those wakes. */
-    carrier->worker.runner.parker = &carrier->poller.parker;
+    /* The scheduler parks us in the poller. A hook that waits must not consume those wakes. */
+    carrier->worker.parker = &carrier->poller.parker;
     return carrier;
 }
 
@@ -66,7 +64,6 @@ static void gather_news(fx_carrier *carrier) {
     }
     for (fx_wake_link *link = fx__wake_take(&carrier->inbox), *next; link; link = next) {
         next = link->next;
-        carrier->expects_wake = true;
         fx__carrier_wake(carrier, FX_FIBER_OF(link, link));
     }
     if (!carrier->sleepers && !carrier->poller.watching)
@@ -77,89 +74,81 @@ static void gather_news(fx_carrier *carrier) {
     expire(carrier, now);
 }
 
-static void start(fx_carrier *carrier, fx_job job) {
-    if (!fx__balance_pass_on(carrier, job))
-        fx__fiber_start(carrier, job);
-}
+/* ---- The carrier as a worker */
 
-/* Returns whether there was anything to do. */
-static bool run_round(fx_carrier *carrier) {
-    gather_news(carrier);
-    bool busy = carrier->ready_count > 0;
-    size_t turns = carrier->ready_count;
-    if (busy)
-        fx__fiber_run_ready(carrier);
-    if (carrier->rest.peer)
-        fx__balance_check_rest(carrier);
-    carrier->starts = busy ? turns : 1;
-    for (fx_job job; fx__carrier_take(carrier, &job); busy = true)
-        start(carrier, job);
-    carrier->starts = 0;
-    return busy;
-}
-
-static bool poll_for_work(void *arg) {
+static bool has_fibers_to_run(void *arg) {
     fx_carrier *carrier = arg;
     if (carrier->poller.watching)
         fx__poller_poll(&carrier->poller, carrier->ready_count);
     return carrier->ready_count || fx__wake_pending(&carrier->inbox) ||
-           fx__carrier_sees_job(carrier);
+           fx__carrier_must_stop(carrier);
 }
 
-/* The run queue's spin is blind to descriptors, and ends in shared writes that a fiber's wake can
- * do without. So do our own. */
-static bool spin_for_fibers(fx_carrier *carrier, int64_t deadline) {
-    bool expects_wake = carrier->expects_wake && fx__carrier_live(carrier);
-    carrier->expects_wake = false;
-    if (!expects_wake && !carrier->poller.watching)
-        return false;
-    fx_runner *runner = &carrier->worker.runner;
-    fx__spin_forgo_next(&runner->spin);
-    /* Only the run queue's search steals from a peer that has stalled. */
-    if (atomic_load(&fx__carrier_queue(carrier)->stocked) > runner->stocked &&
-        fx__runq_has_batches(fx__carrier_queue(carrier)))
-        return false;
-    return fx__spin_until(&carrier->polling, poll_for_work, carrier, deadline);
+static bool look(fx_worker *worker) {
+    return has_fibers_to_run(worker);
 }
 
-static void wait_for_work(fx_carrier *carrier, int64_t deadline) {
-    if (carrier->rest.peer) {
-        sched_yield(); /* we have left a job waiting, so we must not sleep */
-        return;
-    }
-    fx_job job;
-    atomic_store(&carrier->is_idle, true);
-    bool found = !spin_for_fibers(carrier, deadline) &&
-                 fx__runq_wait(fx__carrier_queue(carrier), &carrier->worker.runner, &job, deadline);
-    atomic_store(&carrier->is_idle, false);
-    if (found)
-        start(carrier, job);
-}
-
-/* Returns when the carrier next has something of its own to do. */
-static int64_t trim_and_plan(fx_carrier *carrier) {
-    int64_t trim_at = fx__stacks_trim(&carrier->stacks);
+static int64_t deadline(fx_worker *worker) {
+    fx_carrier *carrier = (fx_carrier *)worker;
     int64_t timeout = next_timeout(carrier);
-    return MIN(trim_at, timeout);
+    return atomic_load(&worker->sched->finished) ? 0 : MIN(carrier->trim_at, timeout);
+}
+
+const fx_sched_ops fx__carrier_ops = {
+    .is_dead = fx__crew_is_dead, .bury = fx__crew_bury, .deadline = deadline, .look = look};
+
+static bool ends_rest(void *arg) {
+    fx_carrier *carrier = arg;
+    fx__balance_check_rest(carrier);
+    return !carrier->rest.peer || has_fibers_to_run(carrier);
+}
+
+/* We have left a job waiting, so we must not sleep as an idle worker does. */
+static void wait_out_rest(fx_carrier *carrier) {
+    int64_t until = MIN(carrier->rest.check_at, next_timeout(carrier));
+    if (!fx__yield_until(&(fx_spin){0}, ends_rest, carrier, until))
+        fx__park(&carrier->poller.parker, until);
+}
+
+/* Runs a round. */
+static fx_next attend(fx_worker *worker) {
+    fx_carrier *carrier = (fx_carrier *)worker;
+    carrier->starts = 0;
+    gather_news(carrier);
+    size_t turns = carrier->ready_count;
+    if (turns)
+        fx__fiber_run_ready(carrier);
+    else if (carrier->rest.peer)
+        wait_out_rest(carrier);
+    if (carrier->rest.peer)
+        fx__balance_check_rest(carrier);
+    carrier->starts = MAX(turns, 1);
+    if (turns || carrier->ready_count || carrier->rest.peer || fx__carrier_sees_job(carrier))
+        return FX_NEXT_TAKE;
+    if (atomic_load(&worker->sched->finished))
+        return FX_NEXT_LEAVE;
+    carrier->starts = 0;
+    carrier->trim_at = fx__stacks_trim(&carrier->stacks);
+    return FX_NEXT_SEARCH;
+}
+
+static bool take(fx_worker *worker, fx_job *job) {
+    return fx__carrier_take((fx_carrier *)worker, job);
+}
+
+static void start(fx_worker *worker, fx_job job) {
+    fx_carrier *carrier = (fx_carrier *)worker;
+    if (job.code != FX_JOB_NONE && !fx__balance_pass_on(carrier, job))
+        fx__fiber_start(carrier, job);
 }
 
 void fx__carrier_run(fx_carrier *carrier) {
-    fx_runq *queue = fx__carrier_queue(carrier);
     carrier->error_number = &errno;
     fx_wait_node hears_stop = {.parker = &carrier->poller.parker};
     fx__wait_queue_add(&carrier->worker.stop.queue, &hears_stop);
-    for (;;) {
-        if (run_round(carrier))
-            continue;
-        if (fx__carrier_live(carrier) || !atomic_load(&carrier->worker.executor->winding_down))
-            wait_for_work(carrier, trim_and_plan(carrier));
-        else if (fx__inbox_depth(&queue->inbox) > 0 || fx__runq_has_batches(queue))
-            wait_for_work(carrier, 0);
-        else
-            break;
-    }
+    fx__worker_loop(&carrier->worker, (fx_loop_ops){take, attend, start});
     fx__wait_queue_remove(&carrier->worker.stop.queue, &hears_stop);
     fx__stacks_destroy(&carrier->stacks);
     while (!fx__wake_is_over(&carrier->inbox))
-        sched_yield();
+        fx__nap();
 }

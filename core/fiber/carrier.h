@@ -8,7 +8,7 @@
 #include "core/base/clock.h"
 #include "core/base/container.h"
 #include "core/base/deadline_queue.h"
-#include "core/executor/worker.h"
+#include "core/executor/crew.h"
 #include "core/fiber/context.h"
 #include "core/fiber/stacks.h"
 #include "core/fiber/wake.h"
@@ -36,36 +36,33 @@ typedef struct {
 } fx_rest;
 
 struct fx_carrier {
-    fx_worker worker; /* its waiter is for the thread's own stack, and is a plain thread's */
+    union {
+        fx_member member;
+        fx_worker worker; /* its waiter is for the thread's own stack, and is a plain thread's */
+    };
     alignas(FX_CACHE_LINE) fx_wake_inbox inbox;
     fx_poller poller;
 
-    /* The rest is the thread's own, except that peers read the first two now and then. */
+    /* The rest is the thread's own, except that peers read the first now and then. */
     fx_counter live;
-    atomic_bool is_idle; /* searching or asleep */
     fx_wake_link *ready, **ready_end;
     size_t ready_count;
     size_t turns;  /* left in this round */
     size_t starts; /* that this round may make even if something else wants the carrier */
     size_t sleepers;
     bool stopped;      /* shutdown-now has been passed on to the fibers */
-    bool expects_wake; /* another thread has woken a fiber since the carrier was last idle */
     int *error_number; /* the thread's errno */
     fx_context home;   /* the thread's own stack */
-    fx_spin polling;   /* the luck of spinning for its fibers */
     fx_job first_job;  /* of the fiber being started */
 
     uint64_t weigh_at; /* compare loads before `live` passes this */
     fx_rest rest;
 
+    int64_t trim_at;
     fx_stacks stacks;
     fx_deadline_queue timeouts;
     pthread_t thread;
 };
-
-static inline fx_runq *fx__carrier_queue(fx_carrier *carrier) {
-    return &carrier->worker.executor->queue;
-}
 
 static inline uint64_t fx__carrier_live(fx_carrier *carrier) {
     return fx__counted(&carrier->live);
@@ -87,9 +84,11 @@ static inline void fx__carrier_wake(fx_carrier *carrier, fx_fiber *fiber) {
 /* ---- Rounds (carrier.c) */
 
 /* Makes the carrier with the next index, before any runs. NULL if there is no memory. */
-fx_carrier *fx__carrier_new(fx_executor *executor, size_t stack_size);
+fx_carrier *fx__carrier_new(fx_crew *crew, size_t stack_size);
 
-/* The thread's work. Returns once the executor is winding down and has nothing left for it. */
+extern const fx_sched_ops fx__carrier_ops;
+
+/* The thread's work. Returns once the executor has finished. */
 void fx__carrier_run(fx_carrier *carrier);
 
 /* Whether a timeout, or a look at the descriptors, is due. */
@@ -106,8 +105,8 @@ static inline bool fx__carrier_has_news(fx_carrier *carrier) {
 }
 
 static inline bool fx__carrier_sees_job(fx_carrier *carrier) {
-    return fx__deque_size(&carrier->worker.runner.deque) > 0 ||
-           fx__inbox_ready(&fx__carrier_queue(carrier)->inbox, 0);
+    return fx__deque_size(&carrier->worker.deque) > 0 ||
+           fx__inbox_ready(&carrier->worker.sched->inbox, 0);
 }
 
 /* Takes a job, if there is one and the carrier has nothing more pressing to do. */
@@ -118,7 +117,7 @@ static inline bool fx__carrier_take(fx_carrier *carrier, fx_job *job) {
         carrier->starts--;
     else if (carrier->ready_count || fx__carrier_has_news(carrier))
         return false;
-    return fx__runq_take(fx__carrier_queue(carrier), &carrier->worker.runner, job);
+    return fx__worker_take(&carrier->worker, job);
 }
 
 /* ---- Fibers (fiber.c). These are called on the thread's own stack, and return when a fiber has

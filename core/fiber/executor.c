@@ -1,7 +1,7 @@
 /* The fiber executor: its making, its admission and its threads. */
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/base/thread.h"
+#include "core/base/no_cancel.h"
 #include "core/executor/room.h"
 #include "core/fiber/carrier.h"
 
@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    fx_executor executor;
+    fx_crew crew;
     unsigned started;
     _Atomic(int) running;
     fx_lock stall_lock;
@@ -23,17 +23,17 @@ typedef struct {
 } fiber_executor;
 
 static fx_carrier *carrier_at(fx_executor *executor, unsigned index) {
-    return (fx_carrier *)fx__worker_at(executor, index);
+    return (fx_carrier *)fx__worker_at(executor->sched, index);
 }
 
 /* ---- Admission */
 
 static int try_admit(fx_executor *executor, fx_job job) {
-    return fx__executor_push(executor, job, 0);
+    return fx__crew_push((fx_crew *)executor, job, 0);
 }
 
-static int64_t count_places(fx_executor *executor) {
-    return (int64_t)executor->settings.capacity;
+static int64_t count_credits(fx_executor *executor) {
+    return executor->sched->settings.capacity;
 }
 
 static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
@@ -41,43 +41,45 @@ static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     if (result != FX_PUSH_FULL)
         return result;
     fiber_executor *fibers = (fiber_executor *)executor;
-    fx_room room = {try_admit, count_places, &fibers->stall_lock, &fibers->stalled, NULL};
+    fx_room room = {try_admit, count_credits, &fibers->stall_lock, &fibers->stalled, NULL};
     if (timeout != FX_BY_POLICY)
         return fx__room_await(executor, &room, job, timeout);
-    return fx__fail(-EAGAIN, "max_fibers (%" PRIu64 ") tasks are unfinished",
-                    executor->settings.capacity);
+    fx__credits_recall(executor->sched);
+    return fx__fail(-EAGAIN, "max_fibers (%" PRId64 ") tasks are unfinished",
+                    count_credits(executor));
 }
 
 static int admit_due(fx_executor *executor, fx_job job) {
-    return fx__executor_push_due(executor, job, 0);
+    return fx__crew_push_due((fx_crew *)executor, job, 0);
 }
 
 /* ---- Threads */
 
 static void *carrier_main(void *arg) {
     fx_carrier *carrier = arg;
-    fx_executor *executor = carrier->worker.executor;
-    fx__worker_begin(&carrier->worker);
+    fx_executor *executor = &fx__crew_of(&carrier->worker)->executor;
+    fx__member_begin(&carrier->worker);
     fx__carrier_run(carrier);
-    fx__worker_end(&carrier->worker);
+    fx__member_end(&carrier->worker);
     atomic_fetch_sub(&((fiber_executor *)executor)->running, 1);
     fx__executor_let_end(executor);
     return NULL;
 }
 
-static int start_carriers(fiber_executor *fibers, size_t stack_size) {
-    fx_executor *executor = &fibers->executor;
+static int start_carriers(fiber_executor *fibers, unsigned count, size_t stack_size) {
+    fx_executor *executor = &fibers->crew.executor;
     /* All exist before any runs, so nothing here needs the lock. */
-    for (unsigned i = 0; i < executor->settings.threads; i++)
-        if (!fx__carrier_new(executor, stack_size))
+    for (unsigned i = 0; i < count; i++)
+        if (!fx__carrier_new(&fibers->crew, stack_size))
             return -ENOMEM;
-    for (; fibers->started < executor->settings.threads; fibers->started++) {
+    fx__sched_allow_local(executor->sched, count > 1);
+    for (; fibers->started < count; fibers->started++) {
         fx_carrier *carrier = carrier_at(executor, fibers->started);
         int error = fx__thread_start(executor->launcher, fibers->started, &carrier->thread,
                                      carrier_main, carrier);
         if (error)
             return error;
-        atomic_fetch_add(&executor->holds, 1);
+        atomic_fetch_add(&executor->users, 1);
         atomic_fetch_add(&fibers->running, 1);
     }
     return 0;
@@ -85,20 +87,23 @@ static int start_carriers(fiber_executor *fibers, size_t stack_size) {
 
 static void join_carriers(fx_executor *executor) {
     for (unsigned i = 0; i < ((fiber_executor *)executor)->started; i++)
-        pthread_join(carrier_at(executor, i)->thread, NULL);
+        fx__join_thread(carrier_at(executor, i)->thread);
 }
 
 /* Not as each carrier exits: a late wake would write to a descriptor that is someone else's. */
-static void free_pollers(fx_executor *executor) {
-    for (unsigned i = 0, count = fx__worker_count(executor); i < count; i++)
+static void free_carriers(fx_executor *executor) {
+    for (unsigned i = 0, count = fx__worker_count(&((fx_crew *)executor)->sched); i < count; i++)
         fx__poller_destroy(&carrier_at(executor, i)->poller);
+    fx__crew_free(executor);
 }
 
 static void fiber_stats(fx_executor *executor, fx_executor_stats *stats) {
+    fx__crew_stats(executor, stats);
     stats->pool_size = atomic_load(&((fiber_executor *)executor)->running);
-    stats->largest = stats->core_threads = stats->max_threads = (int)executor->settings.threads;
-    stats->queue_capacity = (int64_t)executor->settings.capacity;
-    stats->queued = stats->queued > stats->active ? stats->queued - stats->active : 0;
+    stats->largest = stats->core_threads = stats->max_threads =
+        (int)fx__worker_count(executor->sched);
+    stats->queue_capacity = executor->sched->settings.capacity;
+    stats->queued = MAX(stats->queued - stats->active - stats->timers_due, 0);
 }
 
 /* ---- Making one */
@@ -116,26 +121,39 @@ static int check_config(const fx_fiber_config *config) {
     return 0;
 }
 
+static const fx_executor_ops ops = {.admit = admit,
+                                    .admit_due = admit_due,
+                                    .free_credit = fx__crew_free_credit,
+                                    .await_idle = fx__crew_await_idle,
+                                    .stats = fiber_stats,
+                                    .close = fx__crew_close,
+                                    .interrupt = fx__crew_interrupt,
+                                    .wind_down = fx__crew_wind_down,
+                                    .join = join_carriers,
+                                    .free = free_carriers,
+                                    .runs_fibers = true};
+
 static int set_up(fiber_executor *fibers, const fx_fiber_config *config) {
-    static const fx_executor_ops ops = {.admit = admit,
-                                        .admit_due = admit_due,
-                                        .join = join_carriers,
-                                        .stats = fiber_stats,
-                                        .free = free_pollers};
-    fx_executor *executor = &fibers->executor;
-    fx_settings settings = {
-        FX_SETTINGS_OF(*config),
-        .threads = (unsigned)config->carriers,
-        .most_seats = (unsigned)config->carriers,
-        .capacity = (uint64_t)config->max_fibers,
-        .places_last = true,
-    };
-    int error = fx__executor_init(executor, &ops, &settings);
+    fx_executor *executor = &fibers->crew.executor;
+    unsigned carriers = (unsigned)config->carriers;
+    fx_thread_settings threads = {.pinning = config->pinning,
+                                  .threads = carriers,
+                                  .least_stack_size = config->stack_size,
+                                  .block_signals = config->block_signals};
+    fx_sched_settings sched = {.ops = &fx__carrier_ops,
+                               .capacity = config->max_fibers,
+                               .spin = config->spin,
+                               .most_workers = carriers};
+    fibers->crew.credits_last = true;
+    int error = fx__executor_init(executor, &ops, config->name, config->on_failure,
+                                  FX_SETTINGS_OF(*config));
+    if (!error)
+        error = fx__crew_init(&fibers->crew, &threads, sched);
     if (error) {
         fx__owner_release(&executor->owner);
         return error;
     }
-    error = start_carriers(fibers, config->stack_size);
+    error = start_carriers(fibers, carriers, config->stack_size);
     if (error) {
         executor->settings.on_terminate = NULL; /* the caller never had an executor */
         fx_executor_destroy(executor);
@@ -155,6 +173,6 @@ int fx_executor_create_fibers(fx_executor **executor, const fx_fiber_config *con
     fiber_executor *fibers = fx__alloc_lines(sizeof *fibers);
     error = fibers ? set_up(fibers, &own) : -ENOMEM;
     if (!error)
-        *executor = &fibers->executor;
+        *executor = &fibers->crew.executor;
     return error;
 }

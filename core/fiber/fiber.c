@@ -1,4 +1,5 @@
 /* A fiber's life: its start, its waits, and its end. */
+#include "core/base/unwind.h"
 #include "core/fiber/carrier.h"
 
 #include <fastexec/fiber.h>
@@ -65,7 +66,7 @@ static void suspend(fx_parker *parker, int64_t deadline) {
 static void resume(fx_parker *parker) {
     fx_fiber *fiber = FX_FIBER_OF(parker, waiter.parker);
     fx_carrier *carrier = fiber->carrier;
-    if (fx__current && fx__current->runner == &carrier->worker.runner)
+    if (fx__current && fx__current->worker == &carrier->worker)
         fx__carrier_wake(carrier, fiber);
     else
         fx__wake_post(&carrier->inbox, &fiber->link, &carrier->poller.parker);
@@ -106,12 +107,13 @@ static void set_live(fx_carrier *carrier, uint64_t live) {
 
 /* A job that follows another takes over its fiber, so one that never waits costs no switch. */
 static void fiber_main(void *arg) {
+    FX_NO_UNWIND();
     fx_fiber *self = arg;
     fx__context_begin(&self->context);
     fx_carrier *carrier = self->carrier;
     fx_job job = carrier->first_job;
     do {
-        fx__worker_run(&carrier->worker, job, FX_RELEASE_AT_END);
+        fx__run(&carrier->worker, job, FX_FREE_AT_END);
         fx__use_fp_mode(fx__fp_mode(), carrier->home.fp_mode);
     } while (fx__carrier_take(carrier, &job));
 
@@ -123,18 +125,19 @@ static void fiber_main(void *arg) {
 
 void fx__fiber_start(fx_carrier *carrier, fx_job job) {
     fx_worker *worker = &carrier->worker;
+    fx_crew *crew = fx__crew_of(worker);
     fx_stack *stack = fx__stacks_take(&carrier->stacks);
     if (!stack) {
-        if (fx__executor_drop(worker->executor, job, -ENOMEM, NULL, NULL))
-            atomic_fetch_add(&worker->executor->rejected, 1);
+        if (fx__crew_drop(crew, job, -ENOMEM, NULL, NULL))
+            atomic_fetch_add(&crew->executor.rejected, 1);
         return;
     }
     fx_fiber *fiber = (fx_fiber *)stack;
     fiber->carrier = carrier;
     fiber->waiter = (fx_waiter){.parker.ops = &fiber_ops,
                                 .stop = &worker->stop,
-                                .owner = &worker->executor->owner,
-                                .runner = &worker->runner};
+                                .owner = &crew->executor.owner,
+                                .worker = worker};
     carrier->first_job = job;
     set_live(carrier, fx__carrier_live(carrier) + 1);
     fx__current = &fiber->waiter;

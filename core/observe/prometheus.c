@@ -144,6 +144,7 @@ static const metric metrics[] = {
     {"tasks_queued", GAUGE, AT(queued), "Tasks waiting to start."},
     {"queue_capacity", GAUGE, AT(queue_capacity), "The most tasks that may wait."},
     {"timers", GAUGE, AT(timers), "Scheduled tasks not yet due."},
+    {"timers_due", GAUGE, AT(timers_due), "Scheduled tasks that are due, and wait to start."},
     {"tasks_completed_total", COUNTER, AT(completed), "Tasks that a worker ran to their end."},
     {"tasks_failed_total", COUNTER, AT(failed), "Completed tasks that failed."},
     {"tasks_cancelled_total", COUNTER, AT(cancelled), "Tasks cancelled."},

@@ -12,27 +12,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Arrays last as long as their deque, since a thief may still be reading one. */
 typedef struct fx_deque_array {
     int64_t mask;
     fx_slot *slots;
-    struct fx_deque_array *outgrown; /* kept until destroy: a thief may still be reading it */
+    struct fx_deque_array *larger; /* twice the size, if that has ever been needed */
 } fx_deque_array;
 
 typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(int64_t) top;
     _Atomic(int64_t) bottom;
     _Atomic(fx_deque_array *) array;
-    _Atomic(int64_t) next, terms; /* see lease.h */
+    fx_deque_array *smallest;
 } fx_deque;
-
-/* In `top`, while the owner has a lease. */
-#define FX_LEASED (INT64_C(1) << 62)
-
-typedef enum {
-    FX_STOLEN,
-    FX_STEAL_EMPTY,
-    FX_STEAL_LOST
-} fx_steal;
 
 /* `capacity` is a power of two. Returns 0 or -ENOMEM. */
 int fx__deque_init(fx_deque *deque, size_t capacity);
@@ -45,25 +37,56 @@ bool fx__deque_push(fx_deque *deque, const fx_job *jobs, size_t count);
 /* Owner. Takes the newest job. */
 bool fx__deque_pop(fx_deque *deque, fx_job *job);
 
-/* The index of the oldest job. */
-static inline int64_t fx__deque_oldest(fx_deque *deque) {
-    /* During a recall `next` may count a job that the owner is about to try for again.
-     * Model: an old value only makes the deque look fuller, which costs a needless look. A push
-     * needs acquire, so that a thief has read a slot before it is reused, but the checker never
-     * lets a load see a store that runs later. */
-    int64_t top = atomic_load(&deque->top);
-    return (top & FX_LEASED) ? atomic_load(&deque->next) : top;
-}
+/* Owner. Doubles the space; false if there is no memory. */
+bool fx__deque_grow(fx_deque *deque);
+
+/* Owner. Gives back the memory of a large array, if the deque is empty. */
+void fx__deque_trim(fx_deque *deque);
+
+/* Takes up to `most` of the oldest jobs at once. Only for a deque whose owner never pops. It may
+ * take none although there are some, if others got there first. */
+size_t fx__deque_take_many(fx_deque *deque, fx_job *jobs, size_t most);
 
 static inline int64_t fx__deque_size(fx_deque *deque) {
-    int64_t top = fx__deque_oldest(deque);
+    int64_t top = atomic_load(&deque->top);
     int64_t size = atomic_load(&deque->bottom) - top;
     return size > 0 ? size : 0;
 }
 
+FX_HOT fx_deque_array *fx__deque_array(fx_deque *deque) {
+    /* Acquire: pairs with the release in use_array(). */
+    return atomic_load_explicit(&deque->array, memory_order_acquire);
+}
+
+FX_HOT int64_t fx__deque_own_bottom(fx_deque *deque) {
+    /* Relaxed: only the owner writes it, so this reads the caller's own last store. */
+    return atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+}
+
+/* Owner. The jobs that can be added without growing. */
+static inline size_t fx__deque_space(fx_deque *deque) {
+    return (size_t)(fx__deque_array(deque)->mask + 1 - fx__deque_size(deque));
+}
+
+FX_HOT void fx__deque_write(fx_deque_array *array, int64_t index, fx_job job) {
+    fx_slot *slot = &array->slots[index & array->mask];
+    /* Relaxed: published to fx__deque_peek() by the store of bottom, or of array, that follows. */
+    atomic_store_explicit(&slot->code, job.code, memory_order_relaxed);
+    atomic_store_explicit(&slot->data, job.data, memory_order_relaxed);
+}
+
+/* Owner. Writes jobs for which there is space, and returns the bottom that will publish them. */
+FX_HOT int64_t fx__deque_fill(fx_deque *deque, const fx_job *jobs, size_t count) {
+    fx_deque_array *array = fx__deque_array(deque);
+    int64_t bottom = fx__deque_own_bottom(deque);
+    for (size_t i = 0; i < count; i++)
+        fx__deque_write(array, bottom++, jobs[i]);
+    return bottom;
+}
+
 FX_HOT fx_job fx__deque_read(fx_deque_array *array, int64_t index) {
     fx_slot *slot = &array->slots[index & array->mask];
-    /* Relaxed: the store of bottom in fx__deque_push() publishes the slot. If the owner has since
+    /* Relaxed: the store of bottom publishes the slot. If the owner has since
      * reused it then top has moved, and fx__deque_commit() fails. */
     fx_job job = {atomic_load_explicit(&slot->code, memory_order_relaxed),
                   atomic_load_explicit(&slot->data, memory_order_relaxed)};
@@ -72,12 +95,10 @@ FX_HOT fx_job fx__deque_read(fx_deque_array *array, int64_t index) {
 
 /* The first half of a steal. The job may be stale, or torn, unless the commit then succeeds. */
 static inline bool fx__deque_peek(fx_deque *deque, fx_job *job, int64_t *index) {
-    /* Model: top must be read before bottom, but the checker never reorders two loads. */
     *index = atomic_load(&deque->top);
     if (*index >= atomic_load(&deque->bottom))
         return false;
-    /* Acquire: pairs with the release in grow(). */
-    *job = fx__deque_read(atomic_load_explicit(&deque->array, memory_order_acquire), *index);
+    *job = fx__deque_read(fx__deque_array(deque), *index);
     return true;
 }
 
@@ -85,21 +106,12 @@ static inline bool fx__deque_commit(fx_deque *deque, int64_t index) {
     return atomic_compare_exchange_strong(&deque->top, &index, index + 1);
 }
 
-/* Takes the oldest job. */
-static inline fx_steal fx__deque_steal(fx_deque *deque, fx_job *job) {
-    int64_t index;
-    if (!fx__deque_peek(deque, job, &index))
-        return FX_STEAL_EMPTY;
-    return fx__deque_commit(deque, index) ? FX_STOLEN : FX_STEAL_LOST;
-}
-
-/* Steals until it succeeds or the deque is empty. */
-static inline bool fx__deque_take(fx_deque *deque, fx_job *job) {
-    fx_steal result;
-    do
-        result = fx__deque_steal(deque, job);
-    while (fx__unlikely(result == FX_STEAL_LOST));
-    return result == FX_STOLEN;
+/* Takes the oldest job. False if there is none. */
+FX_HOT bool fx__deque_take(fx_deque *deque, fx_job *job) {
+    for (int64_t index; fx__likely(fx__deque_peek(deque, job, &index));)
+        if (fx__likely(fx__deque_commit(deque, index)))
+            return true;
+    return false;
 }
 
 #endif

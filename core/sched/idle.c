@@ -1,15 +1,12 @@
-/* Model: only the bit and the counts of a sleeper, and the number of seats, need seq_cst. The rest
- * has it by default, on paths that end in a system call. */
 #include "core/sched/idle.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <sys/param.h>
 
 int fx__idle_init(fx_idle *idle, unsigned capacity, fx_idle_ops ops, void *pool) {
     idle->ops = ops;
     idle->pool = pool;
-    idle->asleep =
-        (_Atomic(uint64_t) *)calloc(capacity / FX_IDLE_WORD_BITS + 1, sizeof *idle->asleep);
+    idle->asleep = fx__set_new(capacity);
     return idle->asleep ? 0 : -ENOMEM;
 }
 
@@ -23,41 +20,35 @@ static fx_parker *parker_of(fx_idle *idle, unsigned index) {
 
 /* Makes a sleeper a searcher. Of the sleeper itself and any wakers, one succeeds. */
 static bool rouse(fx_idle *idle, unsigned index) {
-    uint64_t bit = fx__idle_bit(index);
-    if (!fx__idle_is_asleep(idle, index) ||
-        !(atomic_fetch_and(fx__idle_word(idle, index), ~bit) & bit))
+    if (!fx__set_has(idle->asleep, index) || !fx__set_remove(idle->asleep, index))
         return false;
     atomic_fetch_add(&idle->counts, FX_SEARCHER - FX_SLEEPER);
     return true;
 }
 
-bool fx__idle_wake_one(fx_idle *idle) {
-    unsigned seats = atomic_load(&idle->seats);
-    for (unsigned base = 0; base < seats; base += FX_IDLE_WORD_BITS) {
-        for (uint64_t bits; (bits = atomic_load(fx__idle_word(idle, base))) != 0;) {
-            unsigned index = base + (unsigned)__builtin_ctzll(bits);
-            if (!rouse(idle, index))
-                continue;
-            atomic_fetch_add(&idle->wakes, 1);
-            fx__unpark(parker_of(idle, index));
-            return true;
-        }
+bool fx__idle_wake_one(fx_idle *idle, unsigned end) {
+    unsigned workers = atomic_load(&idle->workers);
+    end = MIN(end, workers);
+    for (unsigned index = 0; (index = fx__set_next(idle->asleep, index, end)) < end; index++) {
+        if (!rouse(idle, index))
+            continue;
+        atomic_fetch_add(&idle->wakes, 1);
+        fx__unpark(parker_of(idle, index));
+        return true;
     }
     return false;
 }
 
 void fx__idle_wake_all(fx_idle *idle) {
-    unsigned seats = atomic_load(&idle->seats);
-    for (unsigned index = 0; index < seats; index++)
+    for (unsigned index = 0, end = atomic_load(&idle->workers); index < end; index++)
         fx__unpark(parker_of(idle, index));
 }
 
 void fx__idle_insist(fx_idle *idle) {
-    if (fx__idle_wake_one(idle))
+    if (fx__idle_wake_one(idle, FX_ANY_WORKER))
         return;
     /* Every sleeper has been chosen already, so finish whichever wakes are half done. */
-    unsigned seats = atomic_load(&idle->seats);
-    for (unsigned index = 0; index < seats; index++) {
+    for (unsigned index = 0, end = atomic_load(&idle->workers); index < end; index++) {
         fx_parker *parker = parker_of(idle, index);
         if (atomic_load(&parker->state) != FX_AWAKE) {
             fx_resume again = {parker, parker->ops};
@@ -69,9 +60,12 @@ void fx__idle_insist(fx_idle *idle) {
 
 bool fx__idle_sleep(fx_idle *idle, unsigned index, int64_t deadline) {
     atomic_fetch_add(&idle->counts, FX_SLEEPER - FX_SEARCHER);
-    atomic_fetch_or(fx__idle_word(idle, index), fx__idle_bit(index));
+    fx__set_add(idle->asleep, index);
     /* Pairs with fx__idle_notify(): either the producer sees our bit, or we see its work. */
-    bool parks = !idle->ops.has_work(idle->pool);
+    unsigned wanted = idle->ops.wanted(idle->pool);
+    bool parks = index >= wanted;
+    if (parks && wanted > 0 && fx__idle_needs_wake(idle))
+        fx__idle_wake_one(idle, wanted);
     if (parks)
         fx__park(parker_of(idle, index), deadline);
     rouse(idle, index);

@@ -1,14 +1,9 @@
-/* Model: passes with acquire and release on these slower paths, or the lock orders the access. The
- * caches also keep a slot from being overwritten before it is read, which the checker cannot show:
- * it never lets a load see a store that runs later. */
 #include "core/sched/inbox.h"
 
 #include <errno.h>
-#include <sys/param.h>
 
-int fx__inbox_init(fx_inbox *inbox, uint64_t capacity, uint64_t least_size, const fx_inbox_ops *ops,
-                   void *user) {
-    inbox->capacity = capacity;
+int fx__inbox_init(fx_inbox *inbox, uint64_t least_size, const fx_inbox_ops *ops, void *user) {
+    inbox->all_fence = !fx__has_membarrier();
     inbox->least_size = least_size;
     inbox->ops = ops;
     inbox->user = user;
@@ -45,7 +40,7 @@ static uint64_t move_live(fx_inbox *inbox, span old, fx_ring *ring, uint64_t end
     for (uint64_t ticket = old.tail; ticket-- > old.head;) {
         fx_job job;
         if (!fx__ring_read(old.ring, ticket, &job)) {
-            fx__ring_add_hole(old.ring, ticket);
+            fx__ring_skip(old.ring, ticket);
             atomic_fetch_add(&inbox->voided, 1);
         } else if (inbox->ops->is_dead(inbox->user, job)) {
             inbox->ops->bury(inbox->user, job);
@@ -61,6 +56,20 @@ static uint64_t size_for(fx_inbox *inbox, uint64_t live) {
     while (size < 2 * live)
         size *= 2;
     return size;
+}
+
+/* From here on, each unwritten slot's producer will see the new ring. */
+static void warn_producers(fx_inbox *inbox, span old) {
+    /* Pairs with the light fence in fx__inbox_fill(). */
+    if (fx__heavy_fence() || inbox->all_fence)
+        return;
+    /* These producers may not know that they must fence, so none can be left behind. Later ones
+     * learn it from the end of this rebuild. */
+    fx_job job;
+    for (uint64_t ticket = old.head; ticket < old.tail; ticket++)
+        while (!fx__ring_read(old.ring, ticket, &job))
+            fx__nap();
+    inbox->all_fence = true;
 }
 
 /* Under the lock. Returns false, having changed nothing, if there is no memory. */
@@ -80,7 +89,7 @@ static bool rebuild(fx_inbox *inbox) {
     }
     atomic_store(&inbox->ring, ring);
     if (unwritten)
-        fx__heavy_fence(); /* pairs with the light fence in fx__inbox_fill() */
+        warn_producers(inbox, old);
 
     old.ring->first = old.head;
     /* One ticket goes unused, so that both ends move and every stale exchange fails. */
@@ -98,34 +107,28 @@ static void await_rebuild(fx_inbox *inbox) {
     fx__unlock(&inbox->lock);
 }
 
-void fx__inbox_back_off(void) {
-    enum {
-        PAUSES = 32
-    };
-    for (int i = 0; i < PAUSES; i++)
-        fx__pause();
-}
-
-bool fx__inbox_left_behind(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
+size_t fx__inbox_left_behind(fx_inbox *inbox, fx_ring *ring, uint64_t ticket, size_t count) {
+    size_t left = 0;
     fx__lock(&inbox->lock);
-    bool left = fx__ring_fill_hole(ring, ticket);
+    for (size_t i = 0; i < count; i++)
+        left += fx__ring_unskip(ring, ticket + i);
     fx__unlock(&inbox->lock);
     return left;
 }
 
 /* Tickets below this have a free slot. A first ring that is too small serves for one lap only, so
  * that a warm inbox has done its growing. */
-static uint64_t end_of_room(fx_inbox *inbox, const fx_ring *ring) {
+static uint64_t end_of_slots(fx_inbox *inbox, const fx_ring *ring) {
     return (ring->size < inbox->least_size ? 0 : fx__inbox_head(inbox)) + ring->size;
 }
 
 static bool grow(fx_inbox *inbox) {
     fx__lock(&inbox->lock);
     uint64_t tail = fx__inbox_tail(inbox);
-    bool has_room = tail < end_of_room(inbox, atomic_load(&inbox->ring));
-    has_room = has_room || rebuild(inbox);
+    bool has_slot = tail < end_of_slots(inbox, atomic_load(&inbox->ring));
+    has_slot = has_slot || rebuild(inbox);
     fx__unlock(&inbox->lock);
-    return has_room;
+    return has_slot;
 }
 
 void fx__inbox_skip(fx_inbox *inbox, uint64_t ticket) {
@@ -149,25 +152,13 @@ void fx__inbox_trim(fx_inbox *inbox) {
     fx__unlock(&inbox->lock);
 }
 
-/* The ticket was read before the releases are, so if it is not below the result then the inbox was
- * full when it was read. */
-static uint64_t allowed_limit(fx_inbox *inbox, uint64_t ticket) {
-    uint64_t allowed = atomic_load(&inbox->allowed);
-    if (ticket < allowed)
-        return allowed;
-    allowed = inbox->capacity + atomic_load(&inbox->voided) + inbox->ops->released(inbox->user);
-    if (ticket < allowed)
-        atomic_store(&inbox->allowed, allowed);
-    return allowed;
-}
-
-static uint64_t room_limit(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
-    uint64_t room = atomic_load(&ring->room);
-    if (ticket >= room) {
-        room = end_of_room(inbox, ring);
-        atomic_store(&ring->room, room);
+static uint64_t cached_end(fx_inbox *inbox, fx_ring *ring, uint64_t ticket) {
+    uint64_t end = atomic_load(&ring->end);
+    if (ticket >= end) {
+        end = end_of_slots(inbox, ring);
+        atomic_store(&ring->end, end);
     }
-    return room;
+    return end;
 }
 
 int fx__inbox_push(fx_inbox *inbox, fx_job job, uint64_t ignore) {
@@ -175,29 +166,30 @@ int fx__inbox_push(fx_inbox *inbox, fx_job job, uint64_t ignore) {
         uint64_t tail = atomic_load(&inbox->tail);
         if (tail & FX_INBOX_CLOSED & ~ignore)
             return -ESHUTDOWN;
-        if (tail & FX_INBOX_GATED & ~ignore)
-            return FX_PUSH_GATED;
+        if (tail & FX_INBOX_SHORT & ~ignore)
+            return FX_PUSH_SHORT;
         if (tail & FX_INBOX_PAUSED) {
             await_rebuild(inbox);
             continue;
         }
         uint64_t ticket = tail & FX_TICKET_MASK;
-        uint64_t allowed = allowed_limit(inbox, ticket);
-        if (ticket >= allowed && !(ignore & FX_INBOX_FULL))
+        bool anyway = ignore & FX_INBOX_FULL;
+        if ((int64_t)ticket >= fx__inbox_bound(inbox) &&
+            !inbox->ops->allows(inbox->user, ticket, anyway) && !anyway)
             return FX_PUSH_FULL;
 
         fx_ring *ring = atomic_load(&inbox->ring);
-        uint64_t room = room_limit(inbox, ring, ticket);
-        if (ticket >= room) {
+        uint64_t end = cached_end(inbox, ring, ticket);
+        if (ticket >= end) {
             if (grow(inbox))
                 continue;
-            room = fx__inbox_head(inbox) + ring->size; /* a first ring may yet go round again */
-            if (ticket >= room)
+            end = fx__inbox_head(inbox) + ring->size; /* a first ring may yet go round again */
+            if (ticket >= end)
                 return -ENOMEM;
         }
         uint64_t checkpoint = ticket + atomic_load(&inbox->stride);
-        atomic_store(&ring->limit, MIN(MIN(allowed, room), checkpoint));
-        if (fx__inbox_fill(inbox, tail, ring, job))
+        atomic_store(&ring->limit, MIN(end, checkpoint));
+        if (fx__inbox_fill(inbox, tail, ring, &job, 1))
             return 0;
     }
 }
@@ -221,8 +213,8 @@ size_t fx__inbox_claim(fx_inbox *inbox, fx_job *jobs, size_t most, uint64_t *tic
     }
 }
 
-bool fx__inbox_gate_if_empty(fx_inbox *inbox) {
+bool fx__inbox_set_short_if_empty(fx_inbox *inbox) {
     uint64_t tail = atomic_load(&inbox->tail);
     return (tail & FX_TICKET_MASK) == fx__inbox_head(inbox) &&
-           atomic_compare_exchange_strong(&inbox->tail, &tail, tail | FX_INBOX_GATED);
+           atomic_compare_exchange_strong(&inbox->tail, &tail, tail | FX_INBOX_SHORT);
 }

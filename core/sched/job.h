@@ -10,6 +10,8 @@ typedef struct {
     void *data;
 } fx_job;
 
+#define FX_NO_JOB ((fx_job){0, NULL})
+
 /* Atomic, because a taker reads a slot before it knows that the job is its own. */
 typedef struct {
     _Atomic(uintptr_t) code;

@@ -8,7 +8,8 @@ enum {
     WORD_BITS = 64
 };
 
-/* One block: the slots, so that they start a mapping, then the header, then the holes. */
+/* One block: the slots, so that they start a mapping, then the header, then the bits of `skipped`.
+ */
 static size_t header_offset(uint64_t size) {
     size_t bytes = (size_t)size * sizeof(fx_slot);
     return (bytes + FX_CACHE_LINE - 1) / FX_CACHE_LINE * FX_CACHE_LINE;
@@ -27,7 +28,7 @@ static fx_ring *new_ring(uint64_t size) {
     fx_ring *ring = (fx_ring *)(pages + header_offset(size));
     ring->size = size;
     ring->slots = (fx_slot *)pages;
-    ring->holes = (uint64_t *)(ring + 1);
+    ring->skipped = (uint64_t *)(ring + 1);
     ring->blank = true;
     return ring;
 }
@@ -40,7 +41,7 @@ static void wipe(fx_ring *ring) {
 
 fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size) {
     fx_ring *ring = *list;
-    while (ring && (ring == current || ring->size != size || ring->hole_count > 0))
+    while (ring && (ring == current || ring->size != size || ring->skipped_count > 0))
         ring = ring->next;
     if (!ring) {
         ring = new_ring(size);
@@ -59,7 +60,7 @@ fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size) {
 }
 
 void fx__ring_rest(fx_ring *ring) {
-    if (ring->size > FX_RING_KEPT && ring->hole_count == 0)
+    if (ring->size > FX_RING_KEPT && ring->skipped_count == 0)
         ring->blank = fx__discard(ring->slots, header_offset(ring->size));
 }
 
@@ -74,27 +75,27 @@ void fx__ring_free_all(fx_ring *list) {
     }
 }
 
-static uint64_t *hole_word(fx_ring *ring, uint64_t ticket, uint64_t *bit) {
+static uint64_t *skipped_word(fx_ring *ring, uint64_t ticket, uint64_t *bit) {
     uint64_t index = ticket & (ring->size - 1);
     *bit = UINT64_C(1) << (index % WORD_BITS);
-    return &ring->holes[index / WORD_BITS];
+    return &ring->skipped[index / WORD_BITS];
 }
 
-void fx__ring_add_hole(fx_ring *ring, uint64_t ticket) {
+void fx__ring_skip(fx_ring *ring, uint64_t ticket) {
     uint64_t bit;
-    uint64_t *word = hole_word(ring, ticket, &bit);
+    uint64_t *word = skipped_word(ring, ticket, &bit);
     *word |= bit;
-    ring->hole_count++;
+    ring->skipped_count++;
 }
 
-bool fx__ring_fill_hole(fx_ring *ring, uint64_t ticket) {
+bool fx__ring_unskip(fx_ring *ring, uint64_t ticket) {
     uint64_t bit;
-    uint64_t *word = hole_word(ring, ticket, &bit);
-    /* An earlier ticket shares its slot with a later one, whose hole this would be. */
+    uint64_t *word = skipped_word(ring, ticket, &bit);
+    /* An earlier ticket shares its slot with a later one, which is the one that was skipped. */
     if (ticket < ring->first || !(*word & bit))
         return false;
     *word &= ~bit;
-    ring->hole_count--;
+    ring->skipped_count--;
     fx__ring_rest(ring);
     return true;
 }

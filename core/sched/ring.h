@@ -16,14 +16,14 @@ typedef struct fx_ring {
 
     /* Under the inbox's lock. */
     struct fx_ring *next;
-    uint64_t first;  /* the head when it was last left; any holes are within one lap of it */
-    uint64_t *holes; /* a bit for each slot whose producer was left behind and has yet to write */
-    size_t hole_count;
+    uint64_t first;    /* the head when it was last left; skipped slots are within one lap of it */
+    uint64_t *skipped; /* a bit for each slot whose producer was left behind and has yet to write */
+    size_t skipped_count;
     bool blank;
 
     /* Producers' caches. An old value is only smaller, and so safe. */
-    alignas(FX_CACHE_LINE) _Atomic(uint64_t) room; /* tickets below it have a free slot */
-    _Atomic(uint64_t) limit;                       /* tickets below it need no other check */
+    alignas(FX_CACHE_LINE) _Atomic(uint64_t) end; /* tickets below it have a free slot */
+    _Atomic(uint64_t) limit;                      /* the same, or the next checkpoint */
 } fx_ring;
 
 enum {
@@ -35,15 +35,15 @@ enum {
  */
 fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size);
 
-/* Says that a ring is out of use, apart from its holes. */
+/* Says that a ring is out of use, apart from its skipped slots. */
 void fx__ring_rest(fx_ring *ring);
 
 void fx__ring_free_all(fx_ring *list);
 
-void fx__ring_add_hole(fx_ring *ring, uint64_t ticket);
+void fx__ring_skip(fx_ring *ring, uint64_t ticket);
 
-/* Forgets the hole at `ticket`, and returns whether there was one. */
-bool fx__ring_fill_hole(fx_ring *ring, uint64_t ticket);
+/* Returns whether `ticket` was skipped, and forgets that. */
+bool fx__ring_unskip(fx_ring *ring, uint64_t ticket);
 
 static inline fx_slot *fx__ring_slot(const fx_ring *ring, uint64_t ticket) {
     return &ring->slots[ticket & (ring->size - 1)];

@@ -1,91 +1,145 @@
-/* Taking jobs from another runner's batch.
+/* Taking jobs from another worker's deque.
  *
- * Model: these loads only steer the search, and an old value costs another look. They are seq_cst
- * by default. */
+ * Stealing from a peer that is racing through a few jobs would only slow both. So a thief watches
+ * one peer at a time, and decides from how its deque has moved between two looks. */
 #include "core/base/probe.h"
-#include "core/sched/runner.h"
+#include "core/sched/worker.h"
 
-/* A peer that takes no job for this long has stalled. */
-enum {
-    STALL_PAUSES = 48
-};
+/* Between an idle worker's looks. Each costs the peer a cache miss, a few percent of this. */
+#define LOOK_PERIOD FX_US(2)
 
-/* A recall interrupts every CPU, and every runner may have a lease to recall. Going without for
- * this long, for each runner, keeps the cost to a fraction of a percent. */
-enum {
-    LEASE_REST = 500000 /* nanoseconds */
-};
-
-bool fx__steal_from(fx_runq *queue, fx_runner *victim, fx_job *job) {
-    if (fx__deque_size(&victim->deque) > 0 && fx__lease_recall(&victim->deque))
-        atomic_store(&queue->leases_from,
-                     fx_now() + (int64_t)atomic_load(&queue->count) * LEASE_REST);
-    return fx__deque_take(&victim->deque, job);
+static bool has_jobs(fx_worker *worker) {
+    return atomic_load(&worker->arriving) || fx__deque_size(&worker->deque) > 0;
 }
 
-/* Takes the victim's next job, while it is still on the batch that we chose to help with. */
-static bool steal(fx_runq *queue, fx_runner *runner, fx_job *job) {
-    fx_runner *victim = runner->victim;
-    fx__count(&runner->steal_attempts);
-    if (atomic_load(&victim->ticket) != runner->victim_ticket ||
-        !fx__steal_from(queue, victim, job)) {
-        runner->victim = NULL;
-        return false;
+bool fx__sched_has_stock(fx_sched *sched) {
+    uint64_t moves = atomic_load(&sched->moves);
+    unsigned end = fx__worker_count(sched);
+    for (unsigned i = 0; (i = fx__set_next(sched->stocked, i, end)) < end; i++)
+        if (has_jobs(fx__worker_at(sched, i)))
+            return true;
+    /* Jobs may have gone from a deque that we had yet to see to one that we had seen. */
+    return atomic_load(&sched->moves) != moves;
+}
+
+/* Takes half of the peer's jobs, up to a batch; or one, if they are long. */
+static bool steal(fx_worker *worker, fx_worker *peer, int64_t size, fx_job *job) {
+    fx_sched *sched = worker->sched;
+    fx_job jobs[FX_BATCH_LIMIT];
+    size_t most = fx__jobs_are_long(sched) ? 1 : MIN((size_t)(size + 1) / 2, FX_BATCH_LIMIT);
+    fx__count(&worker->steal_attempts);
+    if (most > 1) {
+        most = fx__worker_stock_up(worker, most);
+        fx__worker_expect_jobs(worker);
+        atomic_fetch_add(&sched->moves, 1);
     }
-    fx__count(&runner->steals);
-    FX_PROBE(steal, queue->name, victim->index);
+    size_t count = fx__deque_take_many(&peer->deque, jobs, most);
+    fx__worker_receive_jobs(worker, jobs + 1, count ? count - 1 : 0);
+    if (count == 0)
+        return false;
+    if (count > 1)
+        fx__idle_notify(&sched->idle);
+    fx__count_many(&worker->steals, count);
+    FX_PROBE(steal, sched->settings.name, peer->index);
+    *job = jobs[0];
     return true;
 }
 
-static void choose_victim(fx_runner *runner, fx_runner *victim) {
-    runner->victim = victim;
-    runner->victim_ticket = atomic_load(&victim->ticket);
+/* Looks at the watched peer, and steals if that should help. */
+static bool examine(fx_worker *worker, bool idle, fx_job *job) {
+    fx_worker *peer = worker->watch.peer;
+    int64_t top = atomic_load(&peer->deque.top), bottom = atomic_load(&peer->deque.bottom);
+    int64_t size = bottom - top, passed = top - worker->watch.top;
+    worker->watch.passed += (uint64_t)passed;
+    bool stalled = passed == 0 && top < worker->watch.bottom;
+    bool backlog = top < worker->watch.bottom && size > 2 * passed;
+    /* Jobs that submit jobs will keep a thief busy, however short each one is. */
+    bool breeding = size > 1 && bottom > worker->watch.bottom &&
+                    atomic_load(&peer->ticket) == worker->watch.ticket;
+    return (stalled || (idle && (backlog || breeding))) && steal(worker, peer, size, job);
 }
 
-/* Looks at one peer, in rotation, for a batch that the inbox has left far behind. */
-static void check_for_overtaken(fx_runq *queue, fx_runner *runner) {
-    unsigned count = atomic_load(&queue->count);
-    if (count < 2 || atomic_load(&queue->stocked) <= (runner->stocked ? 1U : 0U))
-        return;
-    unsigned offset = 1 + runner->rotation++ % (count - 1);
-    fx_runner *peer = fx__runq_runner(queue, (runner->index + offset) % count);
-    if (fx__deque_size(&peer->deque) == 0)
-        return;
-    uint64_t patience = 2 * (uint64_t)count * (runner->batch_size - 1);
-    if (atomic_load(&peer->ticket) + patience <= fx__inbox_head(&queue->inbox))
-        choose_victim(runner, peer);
+static void watch(fx_worker *worker, fx_worker *peer) {
+    worker->watch.peer = peer;
+    worker->watch.ticket = atomic_load(&peer->ticket);
+    worker->watch.top = atomic_load(&peer->deque.top);
+    worker->watch.bottom = atomic_load(&peer->deque.bottom);
 }
 
-bool fx__steal_overtaken(fx_runq *queue, fx_runner *runner, fx_job *job) {
-    if (!runner->victim)
-        check_for_overtaken(queue, runner);
-    return runner->victim && steal(queue, runner, job);
-}
-
-/* A batch is little work, so stealing from a peer that is racing through one would
- * only slow it down. */
-static bool has_stalled(fx_runq *queue, fx_runner *peer) {
-    if (fx__deque_size(&peer->deque) == 0)
-        return false;
-    int64_t top = fx__deque_oldest(&peer->deque);
-    for (int i = 0; i < STALL_PAUSES; i++) {
-        if (fx__inbox_ready(&queue->inbox, 0))
-            return false;
-        fx__pause();
-    }
-    return fx__deque_oldest(&peer->deque) == top;
-}
-
-bool fx__steal_from_stalled(fx_runq *queue, fx_runner *runner, fx_job *job) {
-    unsigned count = atomic_load(&queue->count);
-    for (unsigned step = 0; step + 1 < count && atomic_load(&queue->stocked) > 0; step++) {
-        unsigned index = fx__placement_victim(queue->placement, runner->index, step, count);
-        fx_runner *peer = fx__runq_runner(queue, index);
-        if (!has_stalled(queue, peer))
+/* Moves on to the next peer that has jobs, nearest first; failing that, to any that may get some.
+ */
+static void choose_peer(fx_worker *worker) {
+    fx_sched *sched = worker->sched;
+    fx_set_copy stocked;
+    fx__set_copy(sched->stocked, fx__worker_count(sched), &stocked);
+    worker->watch.peer = NULL;
+    unsigned count = stocked.end ? MAX(stocked.end, worker->index + 1) : 0;
+    for (unsigned tried = 1; tried < count; tried++) {
+        unsigned step = worker->watch.step++ % (count - 1);
+        unsigned index =
+            fx__placement_victim(sched->settings.placement, worker->index, step, count);
+        if (!fx__copy_has(&stocked, index))
             continue;
-        choose_victim(runner, peer);
-        if (steal(queue, runner, job))
-            return true;
+        watch(worker, fx__worker_at(sched, index));
+        if (worker->watch.top < worker->watch.bottom)
+            return;
     }
-    return false;
+}
+
+/* A busy worker looks every other batch. That is all that keeps a job from waiting for ever behind
+ * a blocked one, while no worker is idle. */
+static bool is_time_to_look(fx_worker *worker, bool idle) {
+    if (idle) {
+        unsigned end = fx__worker_count(worker->sched);
+        int64_t now = fx__set_next(worker->sched->stocked, 0, end) < end ? fx_now() : -1;
+        if (now < worker->watch.idle_at)
+            return false;
+        worker->watch.idle_at = now + LOOK_PERIOD;
+        return true;
+    }
+    uint64_t begun = fx__counted(&worker->begun);
+    if (begun < worker->watch.busy_at && !fx__jobs_are_long(worker->sched))
+        return false;
+    worker->watch.busy_at = begun + 2 * worker->batch_size;
+    return true;
+}
+
+bool fx__worker_steal(fx_worker *worker, bool idle, fx_job *job) {
+    if (!is_time_to_look(worker, idle))
+        return false;
+    if (worker->watch.peer && examine(worker, idle, job)) {
+        watch(worker, worker->watch.peer);
+        worker->watch.busy_at = 0; /* it has more, which are just as old */
+        return true;
+    }
+    choose_peer(worker);
+    /* Long jobs in a deque are older than those in the inbox, and are not worth watching. */
+    return worker->watch.peer && worker->watch.top < worker->watch.bottom &&
+           fx__jobs_are_long(worker->sched) && steal(worker, worker->watch.peer, 1, job);
+}
+
+/* Of the workers with jobs in their deques, the one whose last batch is oldest. */
+static fx_worker *oldest_stock(fx_sched *sched) {
+    fx_worker *oldest = NULL;
+    unsigned end = fx__worker_count(sched);
+    for (unsigned i = 0; (i = fx__set_next(sched->stocked, i, end)) < end; i++) {
+        fx_worker *worker = fx__worker_at(sched, i);
+        if (fx__deque_size(&worker->deque) > 0 &&
+            (!oldest || atomic_load(&worker->ticket) < atomic_load(&oldest->ticket)))
+            oldest = worker;
+    }
+    return oldest;
+}
+
+bool fx__sched_take_oldest(fx_sched *sched, fx_job *job) {
+    for (;;) {
+        uint64_t ticket;
+        fx_worker *holder = oldest_stock(sched);
+        if (holder ? fx__deque_take(&holder->deque, job)
+                   : fx__inbox_claim(&sched->inbox, job, 1, &ticket) > 0)
+            return true;
+        if (!holder && fx__inbox_depth(&sched->inbox) == 0)
+            return false;
+        fx__sched_await_producer(sched);
+    }
 }

@@ -1,14 +1,14 @@
 /* Forking a subtask, and what its outcome does to the scope. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/executor/pool/pool.h"
 #include "core/scope/scope.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     SMALLEST_BLOCK = 7,
-    GROUP = 256
+    GROUP = 128
 };
 
 /* ---- Cancelling */
@@ -143,7 +143,7 @@ static void init_subtask(fx_subtask *subtask, fx_scope *scope, const fx_task *ta
     static const fx_future_kind kind = {
         .free = free_subtask, .cancelled = cancelled_unstarted, .ran = ran, .dropped = settle};
     fx__future_init(&subtask->future, &kind, task, &scope->executor->owner,
-                    FX_ENTRY | FX_PLACED | handles * FX_HOLD);
+                    FX_ENTRY | FX_CREDITED | handles * FX_HOLD);
     subtask->scope = scope;
     subtask->policy = (uint8_t)scope->policy;
     atomic_init(&subtask->next, (fx_subtask *)NULL);
@@ -170,8 +170,7 @@ static fx_subtask *append(fx_scope *scope, const fx_task *task, uint64_t handles
 static int offer(fx_scope *scope, fx_subtask *subtask) {
     fx_executor *executor = scope->executor;
     int64_t timeout = FX_BY_POLICY;
-    if (scope->deadline != FX_FOREVER && executor->ops == &fx__pool_ops &&
-        atomic_load(&((fx_pool *)executor)->rejection) == FX_REJECT_BLOCK) {
+    if (scope->deadline != FX_FOREVER && atomic_load(&executor->rejection) == FX_REJECT_BLOCK) {
         timeout = scope->deadline - fx_now();
         timeout = timeout > 0 ? timeout : 0;
     }
@@ -229,6 +228,24 @@ static void lay_out(fx_scope *scope, size_t begin, size_t end, const fx_task *ta
     atomic_store(begin ? &subtasks[begin - 1].next : &scope->first, &subtasks[begin]);
 }
 
+static int offer_group(fx_scope *scope, fx_subtask *subtasks, size_t count, size_t *forked) {
+    fx_job jobs[GROUP];
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = (fx_job){FX_JOB_FUTURE, &subtasks[i].future};
+    return fx__executor_offer_many(scope->executor, jobs, count, FX_BY_POLICY, forked);
+}
+
+/* Any of them may cancel the scope, and then the rest must not start. */
+static int offer_in_turn(fx_scope *scope, fx_subtask *subtasks, size_t count, size_t *forked) {
+    for (*forked = 0; *forked < count && !is_decided(scope) && !is_out_of_time(scope); ++*forked) {
+        int error = offer(scope, &subtasks[*forked]);
+        if (error)
+            return error;
+        expose(scope, &subtasks[*forked]);
+    }
+    return 0;
+}
+
 int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
     if (!grow(scope, count))
         return -ENOMEM;
@@ -237,14 +254,10 @@ int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
     fx_subtask *subtasks = scope->unused;
     int error = 0;
     size_t forked = 0;
-    for (; forked < count && !is_decided(scope) && !is_out_of_time(scope); forked++) {
-        if (forked % GROUP == 0)
-            lay_out(scope, forked, count - forked < GROUP ? count : forked + GROUP, tasks,
-                    undisturbed);
-        if ((error = offer(scope, &subtasks[forked])))
-            break;
-        if (!undisturbed)
-            expose(scope, &subtasks[forked]);
+    for (size_t added = GROUP; forked < count && added == GROUP; forked += added) {
+        size_t size = MIN(count - forked, GROUP);
+        lay_out(scope, forked, forked + size, tasks, undisturbed);
+        error = (undisturbed ? offer_group : offer_in_turn)(scope, subtasks + forked, size, &added);
     }
     fx_subtask *last = forked ? &subtasks[forked - 1] : NULL;
     if (forked < count)

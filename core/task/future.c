@@ -78,7 +78,7 @@ static void drop_entry(fx_future *future, uint64_t word) {
 uint64_t fx__future_claim(fx_future *future, uint64_t flags) {
     uint64_t word = fx__future_word(future);
     while (!(word & (FX_DONE | FX_CLAIMED)))
-        if (change(future, &word, (word | FX_CLAIMED) & ~(flags | FX_PLACED)))
+        if (change(future, &word, (word | FX_CLAIMED) & ~(flags | FX_CREDITED)))
             return word | FX_CLAIMED;
     if (flags & FX_ENTRY)
         drop_entry(future, word);
@@ -154,8 +154,8 @@ bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
     return true;
 }
 
-static void withdraw(fx_future *future, bool had_place) {
-    future->owner->ops->cancelled(future->owner, had_place);
+static void withdraw(fx_future *future, bool had_credit) {
+    future->owner->ops->cancelled(future->owner, had_credit);
     if (!(atomic_fetch_and(&future->signal.word, ~(uint64_t)FX_WITHDRAWING) & FX_ENTRY))
         fx__owner_release(future->owner); /* the reference that drop_entry() left */
 }
@@ -181,9 +181,9 @@ bool fx_future_cancel(fx_future *future, bool interrupt) {
 
     if ((word & FX_WATCHED) && !(word & FX_CLAIMED))
         outwait_watchers(future);
-    /* Before the wake, so that a waiter finds the place free. */
+    /* Before the wake, so that a waiter finds the credit free. */
     if (ended & FX_WITHDRAWING)
-        withdraw(future, word & FX_PLACED);
+        withdraw(future, word & FX_CREDITED);
     if (!(word & FX_CLAIMED) && future->kind->cancelled)
         future->kind->cancelled(future, word & FX_ENTRY);
     announce(future, ended);

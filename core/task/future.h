@@ -28,7 +28,7 @@ enum {
     FX_ENTRY = 1 << 5,
     /* Set while the task counts against its queue's capacity. Whoever claims or cancels it first
      * gives that capacity back. */
-    FX_PLACED = 1 << 6,
+    FX_CREDITED = 1 << 6,
     /* Set while the canceller of a queued task is calling its pool. The pool must last that long,
      * so whoever clears FX_ENTRY meanwhile leaves the canceller a reference to it. */
     FX_WITHDRAWING = 1 << 7,
@@ -127,7 +127,7 @@ bool fx__future_enter(fx_future *future, uint64_t flags);
 
 /* Takes on the body, and its hold, unless it is cancelled or claimed. `flags` is FX_ENTRY for the
  * caller that took the entry from its queue, which is gone afterwards in either case; else 0.
- * Returns 0, or a word with FX_CLAIMED in which FX_PLACED says that a place is to be released. */
+ * Returns 0, or a word with FX_CLAIMED in which FX_CREDITED says that a credit is to be freed. */
 uint64_t fx__future_claim(fx_future *future, uint64_t flags);
 
 /* Whether an entry is only waiting to be dropped. */

@@ -15,8 +15,8 @@ typedef struct fx_future_owner fx_future_owner;
 
 typedef struct {
     /* A future with an entry in the owner's queue was cancelled before it started. */
-    void (*cancelled)(fx_future_owner *, bool had_place);
-    /* Optional. One of the owner's own workers offers to run the future, which holds a place. */
+    void (*cancelled)(fx_future_owner *, bool had_credit);
+    /* Optional. One of the owner's own workers offers to run the future, which has a credit. */
     void (*try_run)(fx_future_owner *, fx_future *);
     /* The last reference has gone. */
     void (*free)(fx_future_owner *);

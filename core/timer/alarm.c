@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/memory.h"
+#include "core/base/no_cancel.h"
 #include "core/base/waiter.h"
 
 #include <fastexec/pinning.h>
@@ -155,7 +156,7 @@ void fx__clock_stop(fx_alarm_clock *clock) {
     atomic_store(&clock->stopping, true);
     fx__unpark(&clock->parker);
     if (collect(clock, -1) == FX_FOREVER)
-        pthread_join(clock->thread, NULL);
+        fx__join_thread(clock->thread);
     else
         pthread_detach(clock->thread);
 }

@@ -172,8 +172,8 @@ static int attach(fx_executor *executor) {
 int fx__timers_of(fx_executor *executor, fx_timers **timers) {
     int error = 0;
     if (fx__unlikely(!atomic_load(&executor->timers))) {
-        /* The hold makes sure that destroy finds the thread to join. */
-        if (!fx__executor_hold(executor))
+        /* This makes sure that destroy finds the thread to join. */
+        if (!fx__executor_keep_alive(executor))
             return -ESHUTDOWN;
         fx__lock(&executor->lock);
         if (!atomic_load(&executor->timers))

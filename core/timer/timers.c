@@ -62,7 +62,7 @@ static bool take(fx_alarm *alarm) {
 static bool admit(fx_alarm *alarm) {
     fx_timer *timer = fx__timer_of(alarm);
     fx_executor *executor = fx__timer_executor(timer);
-    int error = executor->ops->admit_due(executor, (fx_job){FX_JOB_UNPLACED, timer});
+    int error = executor->ops->admit_due(executor, (fx_job){FX_JOB_DUE, timer});
     if (error)
         timer->future.error = error;
     else

@@ -83,6 +83,10 @@ static void quit_before(const fx_task *task, void *unused) {
     pthread_exit(NULL);
 }
 
+static void quit_worker(int worker, void *unused) {
+    pthread_exit(NULL);
+}
+
 static void quit_at_end(void *unused) {
     pthread_exit(NULL);
 }
@@ -96,6 +100,18 @@ static void run_one_task(fx_executor_config config) {
 STOPS(in_a_task_hook) {
     fx_executor_config config = sized(1, 1, 8);
     config.before_task = quit_before;
+    run_one_task(config);
+}
+
+STOPS(in_a_start_hook) {
+    fx_executor_config config = sized(1, 1, 8);
+    config.on_thread_start = quit_worker;
+    run_one_task(config);
+}
+
+STOPS(in_an_exit_hook) {
+    fx_executor_config config = sized(1, 1, 8);
+    config.on_thread_exit = quit_worker;
     run_one_task(config);
 }
 
@@ -141,6 +157,8 @@ int main(void) {
         cmocka_unit_test(in_a_fiber),
         cmocka_unit_test(by_cancellation),
         cmocka_unit_test(in_a_task_hook),
+        cmocka_unit_test(in_a_start_hook),
+        cmocka_unit_test(in_an_exit_hook),
         cmocka_unit_test(in_a_terminate_hook),
         cmocka_unit_test(in_forked_work_on_the_caller),
         cmocka_unit_test(in_forked_work_on_a_worker),

@@ -72,7 +72,7 @@ static void raise_in_combine(void *left, const void *right, void *unused) {
 TEST(nor_through_the_combining_of_a_reduction) {
     WATCH_THIS_FRAME();
     int value = 0;
-    assert_int_equal(fx_parallel_reduce(NULL, 0, 2, 1, &value, sizeof value, fold_nothing,
+    assert_int_equal(fx_parallel_reduce(NULL, 0, 3, 1, &value, sizeof value, fold_nothing,
                                         raise_in_combine, NULL),
                      0);
     expect_stopped(2);

@@ -12,8 +12,16 @@ class Scenarios(ToolTest):
     program = os.environ["FXBENCH"]
 
     def test_executor_scenarios_run_beside_the_baseline(self) -> None:
-        for row in self.rows(*SMALL, "execute/", "nested/", "submit/", "latency/", "pool/"):
+        for row in self.rows(*SMALL, "execute/", "nested/", "submit/", "pool/"):
             self.assertEqual(len(names(row)), 2, row["scenario"])
+
+    def test_latency_is_shown_with_and_without_spinning(self) -> None:
+        for row in self.rows(*SMALL, "latency/"):
+            self.assertCountEqual(names(row), ["fastexec", "fastexec-spinning", "mutex"])
+
+    def test_batches_run_every_task(self) -> None:
+        (row,) = self.rows(*SMALL, "batch/empty")
+        self.assertEqual(names(row), ["fastexec"])
 
     def test_a_worker_waits_for_its_own_tasks(self) -> None:
         rows = self.rows(*SMALL, "worker/")

@@ -182,13 +182,13 @@ TEST(the_batch_drops_to_one_once_tasks_are_long) {
         assert_int_equal(fx_executor_execute(pool, gate_task, &g), 0);
     gate_open(&g, 1);
     gate_await(&g, 1);
-    assert_int_equal(fx__inbox_depth(&pool->queue.inbox), 1);
+    assert_int_equal(fx__inbox_depth(&pool->sched->inbox), 1);
     gate_open(&g, 2);
     fx_executor_destroy(pool);
 }
 
 static int sleepers(void) {
-    return (int)(uint32_t)atomic_load(&pool->queue.idle.counts);
+    return (int)(uint32_t)atomic_load(&pool->sched->idle.counts);
 }
 
 TEST(an_idle_pool_makes_no_wake_ups) {
@@ -197,7 +197,7 @@ TEST(an_idle_pool_makes_no_wake_ups) {
         assert_int_equal(fx_executor_execute(pool, do_nothing, NULL), 0);
     assert_int_equal(fx_executor_await_idle(pool, KIT_PATIENCE), 0);
     for (unsigned i = 0; i < 4; i++)
-        EVENTUALLY(atomic_load(&fx__worker_at(pool, i)->waiter.parker.state) == FX_PARKED);
+        EVENTUALLY(atomic_load(&fx__worker_at(pool->sched, i)->waiter.parker.state) == FX_PARKED);
     EVENTUALLY(sleepers() == 4);
     uint64_t parks = stats_of(pool).parks;
     fx_sleep(FX_MS(100)); /* the thing tested is that time passes and nothing happens */
@@ -211,7 +211,7 @@ TEST(the_queue_shrinks_after_a_burst) {
     occupy(pool, &g, 1);
     for (int i = 0; i < 4 * FX_RING_KEPT; i++)
         assert_int_equal(fx_executor_execute(pool, do_nothing, NULL), 0);
-    fx_inbox *inbox = &pool->queue.inbox;
+    fx_inbox *inbox = &pool->sched->inbox;
     assert_true(atomic_load(&inbox->ring)->size > FX_RING_KEPT);
     gate_open(&g, 1);
     EVENTUALLY(atomic_load(&inbox->ring)->size == inbox->least_size);

@@ -166,7 +166,7 @@ static int offer_from_side(void *unused) {
 static void block_a_submitter(side_thread *side) {
     saturate(FX_REJECT_BLOCK);
     side_start(side, offer_from_side, NULL);
-    EVENTUALLY(fx__has_waiters(&full.executor->queue.room));
+    EVENTUALLY(fx__has_waiters(&full.executor->sched->room));
 }
 
 TEST(a_blocked_submitter_goes_on_when_a_task_is_cancelled) {
@@ -279,7 +279,7 @@ TEST(the_timer_thread_is_not_counted_as_a_blocked_worker) {
     fx_step recovery = {.recover = forgive, .executor = executor};
     assert_int_equal(fx_future_then_step(running, &recovery, &step), 0);
     assert_int_equal(fx_future_cancel_after(running, 1), 0);
-    EVENTUALLY(fx__has_waiters(&executor->queue.room) ||
+    EVENTUALLY(fx__has_waiters(&executor->sched->room) ||
                fx_future_state(step) != FX_FUTURE_PENDING);
     gate_open(&g, 1);
     assert_int_equal(finish(step), 0);
@@ -321,7 +321,7 @@ TEST(a_retired_worker_is_not_counted_as_a_blocked_worker) {
     assert_int_equal(fx_executor_set_core_threads(f.executor, 1), 0);
     assert_int_equal(fx_executor_set_max_threads(f.executor, 1), 0);
     gate_open(&g, 1);
-    EVENTUALLY(fx__has_waiters(&f.executor->queue.room) || f.over);
+    EVENTUALLY(fx__has_waiters(&f.executor->sched->room) || f.over);
     gate_open(&g, 1);
     EVENTUALLY(f.over);
     fx_executor_destroy(f.executor);
@@ -346,12 +346,12 @@ TEST(cancelled_tasks_cause_no_rejection_and_hold_no_memory) {
         gate g;
         occupy(executor, &g, 1);
         fx_future *survivor = submit_run(executor, do_nothing, NULL);
-        uint64_t slots = executor->queue.inbox.least_size;
+        uint64_t slots = executor->sched->inbox.least_size;
         for (long i = 0; i < kit_rounds(500000); i++) {
             fx_future *future = submit_run(executor, do_nothing, NULL);
             assert_true(fx_future_cancel(future, false));
             fx_future_release(future);
-            assert_true(fx__inbox_depth(&executor->queue.inbox) <= slots);
+            assert_true(fx__inbox_depth(&executor->sched->inbox) <= slots);
         }
         assert_int_equal(stats_of(executor).queued, 1);
         assert_int_equal(stats_of(executor).cancelled, kit_rounds(500000));

@@ -124,6 +124,7 @@ TEST(warm_forks_loops_and_groups_call_no_allocator_even_when_stolen) {
     config.parallelism = 3;
     fx_forkjoin *pool;
     assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
+    await_sleep(pool);
     long requests = requests_for(HEAP) + requests_for(MAPPING);
     fx_forkjoin_stats stats = {0};
     for (long i = kit_rounds(500); i > 0 || stats.steals < 20; i--) {

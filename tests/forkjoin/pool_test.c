@@ -56,7 +56,7 @@ TEST(workers_are_named_after_the_pool) {
     fx_forkjoin *pool;
     fx_future *future;
     assert_int_equal(fx_forkjoin_create(&pool, &config), 0);
-    assert_int_equal(fx_forkjoin_submit(pool, expect_name, "solver-1", &future), 0);
+    assert_int_equal(fx_forkjoin_submit(pool, expect_name, "solver-0", &future), 0);
     assert_int_equal(finish(future), 0);
     end_forkjoin(pool);
 }

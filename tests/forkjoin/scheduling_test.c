@@ -39,7 +39,7 @@ TEST(forks_behind_a_long_leaf_are_rescued) {
         FX_RUN(pool, fork_then_stall, 60 + round);
     }
     fx_forkjoin_stats stats = forkjoin_stats(pool);
-    assert_true(fx__has_membarrier ? stats.rescues > 0 : stats.rescues == 0);
+    assert_true(fx__has_membarrier() ? stats.rescues > 0 : stats.rescues == 0);
     assert_true(stats.steals >= stats.rescues && stats.steal_attempts >= stats.shared / 100);
     end_forkjoin(pool);
 }
@@ -252,6 +252,6 @@ int main(void) {
     int failed = cmocka_run_group_tests_name("defaults", tests, NULL, NULL);
     atomic_store(&fx__spin_limit, 0);
     failed += cmocka_run_group_tests_name("no spinning", tests, NULL, NULL);
-    fx__has_membarrier = false;
+    fx__membarrier_works = false;
     return failed + cmocka_run_group_tests_name("no membarrier", tests, NULL, NULL);
 }

@@ -49,10 +49,7 @@ TEST(the_only_worker_may_wait_for_tasks_that_it_submits) {
 TEST(the_queue_is_bounded_and_a_cancel_frees_a_place) {
     fx_forkjoin *pool = make_forkjoin(2);
     gate g;
-    gate_init(&g);
-    assert_int_equal(fx_forkjoin_submit_task(pool, &(fx_task){.run = gate_task, .arg = &g}, NULL),
-                     0);
-    gate_await(&g, 1);
+    occupy(fx_forkjoin_executor(pool), &g, 2);
 
     task_counts counts = {0};
     fx_task task = counted_task(&counts);
@@ -65,7 +62,7 @@ TEST(the_queue_is_bounded_and_a_cancel_frees_a_place) {
     assert_int_equal(finish(first), -ECANCELED);
     assert_int_equal(fx_forkjoin_submit_task(pool, &task, NULL), 0);
 
-    gate_open(&g, 1);
+    gate_open(&g, 2);
     end_forkjoin(pool);
     assert_int_equal(counts.runs, FX_FORKJOIN_QUEUE);
     assert_int_equal(counts.cleanups, FX_FORKJOIN_QUEUE + 1);

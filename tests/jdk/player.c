@@ -59,10 +59,10 @@ static bool looks_at_rest(uint64_t *wakes) {
     int gated = at_gates;
     int asleep = 0;
     *wakes = 0;
-    for (unsigned i = 0; i < fx__worker_count(executor); i++) {
-        fx_runner *runner = &fx__worker_at(executor, i)->runner;
-        asleep += runner->parker->state == FX_PARKED;
-        *wakes += runner->parks;
+    for (unsigned i = 0; i < fx__worker_count(executor->sched); i++) {
+        fx_worker *worker = fx__worker_at(executor->sched, i);
+        asleep += worker->parker->state == FX_PARKED;
+        *wakes += worker->parks;
     }
     int size = pool->size;
     bool timing_out = pool->keep_alive == 1 && (pool->core_timeout || size > pool->core);

@@ -45,8 +45,14 @@ static bool with_light_fence(int own) {
     return around(fx__light_fence, own);
 }
 
+static bool is_unpaired;
+
+static void heavy_fence(void) {
+    is_unpaired = !fx__heavy_fence();
+}
+
 static bool with_heavy_fence(int own) {
-    return around(fx__heavy_fence, own);
+    return around(heavy_fence, own) || is_unpaired;
 }
 
 MODEL(checker_accepts_seq_cst, 2000) {

@@ -1,5 +1,5 @@
 /* The deque, from one or two slots, so that it wraps and grows under its thieves. */
-#include "core/sched/lease.h"
+#include "core/sched/deque.h"
 #include "tests/model/model.h"
 
 enum {
@@ -34,16 +34,19 @@ static bool take_by(bool (*take)(fx_deque *, fx_job *)) {
     return found;
 }
 
+static bool in_bulk; /* thieves take several jobs at once, and so the owner never pops */
+
 static void thief(void *unused) {
     uintptr_t least = 0;
-    for (int i = 0; i < 3; i++) {
-        fx_job job;
-        fx__lease_recall(&deque);
-        if (!fx__deque_take(&deque, &job))
-            continue;
-        REQUIRE(job.code >= least);
-        least = job.code + 1;
-        consume(job);
+    for (int turn = 0; turn < 3; turn++) {
+        fx_job jobs[3];
+        size_t count = in_bulk ? fx__deque_take_many(&deque, jobs, 1 + model_choose(3))
+                               : fx__deque_take(&deque, jobs);
+        for (size_t i = 0; i < count; i++) {
+            REQUIRE(jobs[i].code >= least);
+            least = jobs[i].code + 1;
+            consume(jobs[i]);
+        }
     }
 }
 
@@ -61,38 +64,27 @@ static void push_some(void) {
     push(pushed + 1 < JOBS ? 1 + model_choose(2) : 1);
 }
 
-static void push_and_pop(void) {
+static void push_and_take(void) {
+    bool (*take)(fx_deque *, fx_job *) = in_bulk ? fx__deque_take : fx__deque_pop;
     while (pushed < JOBS) {
         if (model_choose(2))
             push_some();
         else
-            take_by(fx__deque_pop);
+            take_by(take);
     }
-    while (take_by(fx__deque_pop))
+    while (take_by(take))
         continue;
 }
 
 MODEL(deque_gives_each_job_to_one_taker, 60000) {
     REQUIRE(fx__deque_init(&deque, 1U << model_choose(2)) == 0);
     push(model_choose(4));
-    race_thieves(push_and_pop);
+    race_thieves(push_and_take);
 }
 
-static void lease_and_take(void) {
-    while (pushed < JOBS) {
-        if (model_choose(2) && take_by(fx__lease_take))
-            continue;
-        (model_choose(4) ? fx__lease_begin : fx__lease_end)(&deque);
-        push_some();
-    }
-    while (take_by(fx__lease_take))
-        continue;
-}
-
-MODEL(deque_under_lease_gives_each_job_to_one_taker, 60000) {
-    fx__fence_init();
+MODEL(deque_gives_each_job_to_one_taker_in_bulk, 60000) {
+    in_bulk = true;
     REQUIRE(fx__deque_init(&deque, 1U << model_choose(2)) == 0);
-    fx__lease_begin(&deque);
     push(1 + model_choose(3));
-    race_thieves(lease_and_take);
+    race_thieves(push_and_take);
 }

@@ -69,6 +69,7 @@ FX_VOID_TASK(block_on_fork, int, first) {
 }
 
 MODEL(forkjoin_rescues_private_frames, 10000) {
+    model_keep_membarrier();
     create_pool(2 + (int)model_choose(2));
     FX_RUN(pool, block_on_fork, 0);
     FX_RUN(pool, block_on_fork, 3);
@@ -93,6 +94,7 @@ FX_VOID_TASK(join_stolen, int, first) {
 
 /* The only worker blocks, so its forks are left to the join. */
 MODEL(forkjoin_join_wakes_to_help_its_descendants, 10000) {
+    model_keep_membarrier();
     create_pool(2);
     FX_RUN(pool, join_stolen, 0);
     REQUIRE(fx_forkjoin_destroy(pool) == 0);

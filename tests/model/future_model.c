@@ -10,10 +10,10 @@ static fx_future_owner *owner;
 static fx_future *future;
 static model_tally places_released, cancels, failures_read, heard;
 
-static void hear_cancel(fx_future_owner *pool, bool had_place) {
+static void hear_cancel(fx_future_owner *pool, bool had_credit) {
     model_yield();
     REQUIRE(pool->name);
-    model_add(&places_released, had_place);
+    model_add(&places_released, had_credit);
 }
 
 static void free_owner(fx_future_owner *pool) {
@@ -31,12 +31,12 @@ static void make_future(fx_task task, uint64_t handles) {
     owner = malloc(sizeof *owner);
     REQUIRE(fx__owner_init(owner, &ops, "pool", errand_reported, NULL) == 0);
     future = malloc(sizeof *future);
-    fx__future_init(future, &kind, &task, owner, FX_ENTRY | FX_PLACED | handles * FX_HOLD);
+    fx__future_init(future, &kind, &task, owner, FX_ENTRY | FX_CREDITED | handles * FX_HOLD);
 }
 
 static void claim_and_run(uint64_t flags) {
     uint64_t word = fx__future_claim(future, flags);
-    model_add(&places_released, (word & FX_PLACED) != 0);
+    model_add(&places_released, (word & FX_CREDITED) != 0);
     if (word)
         fx__future_ran(future, fx__future_call(future));
 }

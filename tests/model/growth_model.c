@@ -1,7 +1,7 @@
 /* The push that replaces a pool's first ring, against those who wait for the pool to be idle. */
 #include "tests/model/kit.h"
 
-#include "core/executor/executor.h"
+#include "core/executor/crew.h"
 
 static fx_executor *pool;
 static errand errands[2];
@@ -11,7 +11,7 @@ static model_tally gate;
 static void set_up(void) {
     fx_executor_config config = pool_config(1, 1, FX_RING_SMALL);
     pool = pool_create(&config);
-    fx_inbox *inbox = &pool->queue.inbox;
+    fx_inbox *inbox = &pool->sched->inbox;
     atomic_store(&inbox->head, FX_RING_SMALL);
     atomic_store(&inbox->voided, FX_RING_SMALL);
     atomic_fetch_add(&inbox->tail, FX_RING_SMALL);

@@ -12,13 +12,16 @@ enum {
 
 static fx_inbox inbox;
 static _Atomic(uint64_t) released;
+static uint64_t bound;
 static int payload[JOBS];
 static unsigned dead_job;
 static model_tally accepted[JOBS], taken[JOBS], waiting;
 static bool short_of_memory;
 
-static uint64_t count_released(void *user) {
-    return atomic_load(&released);
+static bool allows(void *user, uint64_t ticket, bool anyway) {
+    uint64_t allowed = bound + atomic_load(&inbox.voided) + atomic_load(&released);
+    atomic_store(&inbox.allowed, (int64_t)allowed);
+    return ticket < allowed;
 }
 
 static bool is_dead(void *user, fx_job job) {
@@ -34,10 +37,11 @@ static void consume(void *user, fx_job job) {
 }
 
 static void open_inbox(uint64_t capacity) {
-    static const fx_inbox_ops ops = {count_released, is_dead, consume};
+    static const fx_inbox_ops ops = {allows, is_dead, consume};
     fx__fence_init();
     dead_job = model_choose(3 * JOBS);
-    REQUIRE(fx__inbox_init(&inbox, capacity, 2, &ops, NULL) == 0);
+    bound = capacity;
+    REQUIRE(fx__inbox_init(&inbox, 2, &ops, NULL) == 0);
     short_of_memory = model_choose(8) == 0;
     if (short_of_memory)
         model_fail_some_maps();
@@ -46,10 +50,10 @@ static void open_inbox(uint64_t capacity) {
 static int push(uintptr_t number) {
     fx_job job = {number, &payload[number]};
     payload[number] = 1;
-    int result = fx__inbox_try_push(&inbox, job) ? 0 : fx__inbox_push(&inbox, job, 0);
+    int result = fx__inbox_try_push(&inbox, &job, 1) ? 0 : fx__inbox_push(&inbox, job, 0);
     if (result == 0) {
         model_count(&accepted[number]);
-        REQUIRE(model_count(&waiting) <= (int)inbox.capacity);
+        REQUIRE(model_count(&waiting) <= (int)bound);
     }
     return result;
 }
@@ -58,7 +62,7 @@ static void producer(void *first) {
     for (uintptr_t i = 0; i < EACH; i++) {
         int result = push((uintptr_t)((int *)first - payload) + i);
         REQUIRE(result == 0 || result == -ESHUTDOWN || (result == -ENOMEM && short_of_memory) ||
-                (result == FX_PUSH_FULL && inbox.capacity < JOBS));
+                (result == FX_PUSH_FULL && bound < JOBS));
     }
 }
 
@@ -121,9 +125,9 @@ static void push_and_serve(void *first) {
     }
 }
 
-/* A producer that slept through a lap, or through several rebuilds, must not take the hole of a
- * later one for its own. */
-MODEL(inbox_holes_belong_to_one_ticket, 60000) {
+/* A producer that slept through a lap, or through several rebuilds, must not take the skipped slot
+ * of a later one for its own. */
+MODEL(inbox_skipped_slots_belong_to_one_ticket, 60000) {
     open_inbox(JOBS);
     int threads[] = {model_spawn(push_and_serve, payload),
                      model_spawn(push_and_serve, payload + 2)};

@@ -60,6 +60,9 @@ void model_yield(void);
 /* From now until the run ends, mmap() fails half of the time. */
 void model_fail_some_maps(void);
 
+/* For this run, the kernel never refuses a membarrier that it has agreed to. */
+void model_keep_membarrier(void);
+
 /* An observer's tally. It orders no memory, so it cannot hide a missing barrier. */
 typedef struct {
     int value;

@@ -125,8 +125,8 @@ enum {
 static fx_idle idle;
 static fx_parker parkers[WORKERS];
 
-static bool has_tokens(void *unused) {
-    return atomic_load(&tokens) > 0;
+static unsigned has_tokens(void *unused) {
+    return atomic_load(&tokens) > 0 ? FX_ANY_WORKER : 0;
 }
 
 static fx_parker *parker_of(void *unused, unsigned index) {
@@ -154,7 +154,7 @@ MODEL(wait_idle_workers_strand_no_job, 30000) {
     REQUIRE(fx__idle_init(&idle, WORKERS, (fx_idle_ops){has_tokens, parker_of}, NULL) == 0);
     int threads[2 * WORKERS], count = 0;
     for (unsigned i = 0, workers = 1 + model_choose(WORKERS); i < workers; i++) {
-        fx__idle_seat(&idle, i + 1);
+        atomic_store(&idle.workers, i + 1);
         threads[count++] = model_spawn(worker, &parkers[i]);
         threads[count++] = model_spawn(producer, NULL);
     }

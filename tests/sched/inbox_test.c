@@ -7,11 +7,13 @@
 
 static fx_inbox inbox;
 static _Atomic(uint64_t) released;
+static uint64_t bound;
 static int buried;
 
-static uint64_t count_released(void *user) {
-    (void)user;
-    return atomic_load(&released);
+static bool allows(void *user, uint64_t ticket, bool anyway) {
+    uint64_t allowed = bound + atomic_load(&inbox.voided) + atomic_load(&released);
+    atomic_store(&inbox.allowed, (int64_t)allowed);
+    return ticket < allowed;
 }
 
 static bool is_dead(void *user, fx_job job) {
@@ -26,16 +28,17 @@ static void bury(void *user, fx_job job) {
 }
 
 static void open_inbox(uint64_t capacity) {
-    static const fx_inbox_ops ops = {count_released, is_dead, bury};
+    static const fx_inbox_ops ops = {allows, is_dead, bury};
     memset(&inbox, 0, sizeof inbox);
     released = 0;
+    bound = capacity;
     assert_int_equal(fx__process_init(), 0);
-    assert_int_equal(fx__inbox_init(&inbox, capacity, 4, &ops, NULL), 0);
+    assert_int_equal(fx__inbox_init(&inbox, 4, &ops, NULL), 0);
 }
 
 static int push(uintptr_t code) {
     fx_job job = {code, NULL};
-    return fx__inbox_try_push(&inbox, job) ? 0 : fx__inbox_push(&inbox, job, 0);
+    return fx__inbox_try_push(&inbox, &job, 1) ? 0 : fx__inbox_push(&inbox, job, 0);
 }
 
 /* The oldest job's code, or 0. */
@@ -60,13 +63,13 @@ TEST(the_bound_is_exact_on_every_lap) {
     fx__inbox_destroy(&inbox);
 }
 
-TEST(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_gated) {
+TEST(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_set_short) {
     open_inbox(1);
     assert_int_equal(push(1), 0);
-    assert_false(fx__inbox_gate_if_empty(&inbox));
+    assert_false(fx__inbox_set_short_if_empty(&inbox));
     assert_int_equal(claim(), 1);
-    assert_true(fx__inbox_gate_if_empty(&inbox));
-    assert_int_equal(push(2), FX_PUSH_GATED);
+    assert_true(fx__inbox_set_short_if_empty(&inbox));
+    assert_int_equal(push(2), FX_PUSH_SHORT);
     atomic_fetch_or(&inbox.tail, FX_INBOX_CLOSED);
     assert_int_equal(push(2), -ESHUTDOWN);
     for (int i = 0; i < 9; i++)
@@ -103,13 +106,13 @@ TEST(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody) {
             fx__ring_write(ring, ticket, (fx_job){999, NULL});
         assert_int_equal(claim(), i);
     }
-    assert_true(fx__inbox_left_behind(&inbox, ring, ticket));
+    assert_true(fx__inbox_left_behind(&inbox, ring, ticket, 1));
     assert_int_equal(push(51) + push(52), 0);
     assert_int_equal(push(53), FX_PUSH_FULL);
     fx__inbox_destroy(&inbox);
 }
 
-TEST(a_slow_producer_does_not_mistake_a_later_hole_for_its_own) {
+TEST(a_slow_producer_does_not_mistake_a_later_skip_for_its_own) {
     open_inbox(1000);
     fx_ring *ring = atomic_load(&inbox.ring);
     atomic_fetch_add(&inbox.tail, 1);
@@ -117,7 +120,7 @@ TEST(a_slow_producer_does_not_mistake_a_later_hole_for_its_own) {
     assert_int_equal(push(1), 0); /* its producer has yet to ask whether it was left behind */
     fx__inbox_skip(&inbox, 0);
     fx__ring_write(ring, 0, (fx_job){0, NULL});
-    assert_true(fx__inbox_left_behind(&inbox, ring, 0));
+    assert_true(fx__inbox_left_behind(&inbox, ring, 0, 1));
     /* Dead jobs bring the first ring back into use, with our job moved into it. */
     while (atomic_load(&inbox.ring) != ring)
         assert_int_equal(fx__inbox_push(&inbox, (fx_job){0, &inbox}, 0), 0);
@@ -128,12 +131,12 @@ TEST(a_slow_producer_does_not_mistake_a_later_hole_for_its_own) {
             assert_int_equal(push(2), 0);
     uint64_t stalled = atomic_fetch_add(&inbox.tail, 1);
     fx__inbox_skip(&inbox, stalled);
-    assert_false(fx__inbox_left_behind(&inbox, ring, moved));
-    assert_true(fx__inbox_left_behind(&inbox, ring, stalled));
+    assert_false(fx__inbox_left_behind(&inbox, ring, moved, 1));
+    assert_true(fx__inbox_left_behind(&inbox, ring, stalled, 1));
     fx__inbox_destroy(&inbox);
 }
 
-TEST(nor_a_hole_in_its_own_slot_one_lap_later) {
+TEST(nor_a_skip_of_its_own_slot_one_lap_later) {
     open_inbox(1000);
     fx_ring *ring = atomic_load(&inbox.ring);
     for (uint64_t i = 0; i < ring->size; i++) {
@@ -142,19 +145,19 @@ TEST(nor_a_hole_in_its_own_slot_one_lap_later) {
     }
     uint64_t stalled = atomic_fetch_add(&inbox.tail, 1);
     fx__inbox_skip(&inbox, stalled);
-    assert_false(fx__inbox_left_behind(&inbox, ring, stalled - ring->size));
-    assert_true(fx__inbox_left_behind(&inbox, ring, stalled));
+    assert_false(fx__inbox_left_behind(&inbox, ring, stalled - ring->size, 1));
+    assert_true(fx__inbox_left_behind(&inbox, ring, stalled, 1));
     fx__inbox_destroy(&inbox);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bound_is_exact_on_every_lap),
-        cmocka_unit_test(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_gated),
+        cmocka_unit_test(flags_refuse_unless_ignored_and_only_an_empty_inbox_is_set_short),
         cmocka_unit_test(a_full_ring_drops_its_dead_jobs_and_keeps_the_order),
         cmocka_unit_test(a_stalled_producer_is_left_behind_and_its_late_write_harms_nobody),
-        cmocka_unit_test(a_slow_producer_does_not_mistake_a_later_hole_for_its_own),
-        cmocka_unit_test(nor_a_hole_in_its_own_slot_one_lap_later),
+        cmocka_unit_test(a_slow_producer_does_not_mistake_a_later_skip_for_its_own),
+        cmocka_unit_test(nor_a_skip_of_its_own_slot_one_lap_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,7 @@ static void freeze(step at) {
 
 /* A free lock is taken by fx__try_lock() alone. */
 static bool is_locking(const step *s) {
-    return strcmp(s->function, "fx__try_lock") == 0 || strcmp(s->function, "fx__lock") == 0;
+    return strcmp(s->function, "fx__try_lock") == 0 || strcmp(s->function, "fx__await_lock") == 0;
 }
 
 /* An unlock's steps are its exchange and then, perhaps, a wake. */

@@ -1,7 +1,7 @@
 /* One thread of a fork-join call stops dead, and the others run what has been forked. */
 #include "tests/stress/stepped.h"
 
-#include "core/sched/runq.h"
+#include "core/sched/sched.h"
 #include "tests/stress/forks.h"
 #include "tests/stress/freezer.h"
 #include "tests/support/executor_kit.h"

@@ -1,5 +1,5 @@
 /* One thread of an executor stops dead, and the others go on for several laps of the queue. */
-#include "core/executor/executor.h"
+#include "core/executor/crew.h"
 #include "tests/stress/freezer.h"
 #include "tests/stress/steps.h"
 #include "tests/support/executor_kit.h"
@@ -27,7 +27,7 @@ static struct {
 /* Starting a thread may lock, and so may the rebuild that leaves a stalled producer behind. */
 static bool may_lock(const volatile void *lock) {
     fx_executor *executor = rig.executor;
-    return executor && (lock == &executor->lock || lock == &executor->queue.inbox.lock);
+    return executor && (lock == &executor->lock || lock == &executor->sched->inbox.lock);
 }
 
 static int run_once(void *runs) {
@@ -92,7 +92,7 @@ static int offer_laps(void *count) {
 }
 
 static void go_round(void) {
-    long count = LAPS * (long)atomic_load(&rig.executor->queue.inbox.ring)->size;
+    long count = LAPS * (long)atomic_load(&rig.executor->sched->inbox.ring)->size;
     long goal = rig.offered + count - FX_BATCH_LIMIT;
     side_thread producer;
     side_start(&producer, offer_laps, &count);
@@ -185,7 +185,7 @@ static bool freeze_worker_that_makes_room(long nth, int capacity) {
     offer_many(capacity);
     side_thread blocked;
     side_start(&blocked, wait_for_room, NULL);
-    EVENTUALLY(fx__has_waiters(&rig.executor->queue.room) && steps_sleepers() == 1);
+    EVENTUALLY(fx__has_waiters(&rig.executor->sched->room) && steps_sleepers() == 1);
     bool froze = freeze_in_backlog(nth);
     CHECK(side_join(&blocked) == 0);
     tear_down();
@@ -211,19 +211,18 @@ TEST(a_short_queue_keeps_moving_too) {
 
 /* ---- Thieves */
 
-/* Leaves worker 0 blocked in the middle of a batch, on which it has a lease if the kernel allows.
- */
+/* Leaves worker 0 blocked in the middle of a batch. */
 static void stall_with_batch(gate *stall) {
-    fx_runner *runner = fx__runq_runner(&rig.executor->queue, 0);
-    runner->batch_size = SMALL; /* its thread is at the gate */
-    runner->brisk = true;
+    fx_worker *worker = fx__worker_at(rig.executor->sched, 0);
+    worker->batch_size = SMALL; /* its thread is at the gate */
+    worker->round_began = 0;
+    worker->sched->job_time = FX_TINY_JOB / 2;
     gate_init(stall);
     CHECK(fx_executor_execute(rig.executor, gate_task, stall) == 0);
     offer_many(4);
     open_gate(0);
     gate_await(stall, 1);
-    CHECK(fx__deque_size(&runner->deque) == 4);
-    CHECK((runner->deque.top >= FX_LEASED) == fx__has_membarrier);
+    CHECK(fx__deque_size(&worker->deque) == 4);
 }
 
 static bool freeze_thief(long nth, int capacity) {

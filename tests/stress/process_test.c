@@ -93,7 +93,7 @@ static void wait_for_sigterm(void) {
     int taken;
     CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
     start_one_of_each();
-    EVENTUALLY(count_our_threads() == 6);
+    EVENTUALLY(count_our_threads() == 7);
     CHECK(kill(getpid(), SIGTERM) == 0);
     CHECK(sigwait(&set, &taken) == 0 && taken == SIGTERM);
 }

@@ -28,7 +28,7 @@ fx_forkjoin_stats forkjoin_stats(fx_forkjoin *pool) {
 
 static bool all_parked(fx_forkjoin *pool) {
     for (unsigned index = 1; index < pool->parallelism; index++)
-        if (atomic_load(&pool->workers[index].parker.state) != FX_PARKED)
+        if (atomic_load(&fx__worker_at(pool->sched, index - 1)->parker->state) != FX_PARKED)
             return false;
     return true;
 }

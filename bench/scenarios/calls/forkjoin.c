@@ -134,6 +134,14 @@ static long loop_2d_serial(long count) {
     return loop_2d_by(count, increment_tile);
 }
 
+static long execute(long count) {
+    fx_executor *executor = fx_forkjoin_executor(pool());
+    for (long i = 0; i < count; i++)
+        BENCH_OK(fx_executor_execute(executor, call_nothing, NULL));
+    BENCH_OK(fx_executor_await_idle(executor, FX_FOREVER));
+    return count;
+}
+
 static long read_stats(long count) {
     long read = 0;
     for (long i = 0; i < count; i++)
@@ -149,6 +157,8 @@ CALL_ROWS(
     {"call/forkjoin-limit", "The same, limited to 2 threads", run_limited, .n = 10000},
     {"call/forkjoin-submit", "Submit tasks to a fork-join pool, then get each result",
      submit, .n = 50000, .size = 50000, .small = 10},
+    {"call/forkjoin-execute", "Execute tasks on a fork-join pool, then wait for them",
+     execute, .n = 50000, .size = 50000, .small = 100},
     {"call/forkjoin-stats", "Read a fork-join pool's counters", read_stats, .n = 500000},
     {"call/group", "Fork children in a group, then join it", join_group, CALL_BATCHES},
     {"call/group-cancel", "Fork children in a group, then cancel and join it",

@@ -17,7 +17,7 @@ static int begin_change(fx_executor *executor, fx_executor_config *config) {
                                    .max_threads = atomic_load(&pool->max),
                                    .keep_alive = atomic_load(&pool->keep_alive),
                                    .core_timeout = atomic_load(&pool->core_timeout),
-                                   .rejection = atomic_load(&pool->rejection),
+                                   .rejection = atomic_load(&executor->rejection),
                                    .on_reject = pool->on_reject};
     return 0;
 }
@@ -34,29 +34,31 @@ static int start_core_workers(fx_pool *pool, int64_t most) {
 }
 
 static void apply_change(fx_pool *pool, const fx_executor_config *config) {
-    fx_executor *executor = &pool->executor;
+    fx_executor *executor = &pool->crew.executor;
     int raised = config->core_threads - atomic_load(&pool->core);
     atomic_store(&pool->core, config->core_threads);
     atomic_store(&pool->max, config->max_threads);
     atomic_store(&pool->keep_alive, config->keep_alive);
     atomic_store(&pool->core_timeout, config->core_timeout);
-    atomic_store(&pool->rejection, config->rejection);
-    fx__pool_set_gate(pool);
+    atomic_store(&executor->rejection, config->rejection);
+    fx__pool_publish_size(pool);
 
-    /* A live worker has a hold, so the pool cannot terminate while we add to it. */
-    int64_t queued = atomic_load(&pool->size) > 0 ? fx__runq_places(&executor->queue) : 0;
+    /* A live worker keeps the pool from terminating while we add to it. */
+    int64_t queued = atomic_load(&pool->size) > 0 ? fx__credits_used(executor->sched) : 0;
     start_core_workers(pool, queued < raised ? queued : raised);
     if (atomic_load(&pool->size) > config->max_threads)
-        for (unsigned i = 0, count = fx__worker_count(executor); i < count; i++)
-            atomic_store(&fx__worker_at(executor, i)->alerted, true);
-    fx__idle_wake_all(&executor->queue.idle);
-    fx__wake_all(&executor->queue.room);
+        for (unsigned i = 0, count = fx__worker_count(executor->sched); i < count; i++)
+            atomic_store(&fx__worker_at(executor->sched, i)->alerted, true);
+    fx__idle_wake_all(&executor->sched->idle);
+    fx__wake_all(&executor->sched->room);
 }
 
 static int end_change(fx_executor *executor, const fx_executor_config *config) {
     fx_pool *pool = (fx_pool *)executor;
     bool resized = config->core_threads != atomic_load(&pool->core) ||
                    config->max_threads != atomic_load(&pool->max);
+    /* A fork-join pool's workers must stay. */
+    resized |= executor->is_borrowed && config->core_timeout;
     int error = resized && !pool->resizable ? fx__fail(-EINVAL, "the pool is not resizable")
                                             : fx__pool_check(config);
     if (!error)

@@ -1,30 +1,63 @@
-/* Making a thread pool. */
+/* Making a thread pool, and its part of the executor's interface. */
 #include "core/executor/pool/pool.h"
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/base/thread.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
 static void pool_stats(fx_executor *executor, fx_executor_stats *stats) {
     fx_pool *pool = (fx_pool *)executor;
+    fx__crew_stats(executor, stats);
     stats->pool_size = atomic_load(&pool->size);
     stats->largest = atomic_load(&pool->largest);
     stats->core_threads = atomic_load(&pool->core);
     stats->max_threads = atomic_load(&pool->max);
     stats->queue_capacity = pool->queue_capacity;
-    /* A due timer has a place for an instant, and in a hand-off the places are not a queue. */
-    if (stats->queued > pool->queue_capacity)
-        stats->queued = pool->queue_capacity;
+    /* A due timer has a credit for an instant, and in a hand-off the credits are not a queue. */
+    stats->queued = MIN(stats->queued, pool->queue_capacity);
+}
+
+static void lend(fx_executor *executor, fx_future *future) {
+    fx_worker *worker = fx__own_worker(executor->sched);
+    if (!worker)
+        return;
+    /* The task is no part of any fork-join call that its waiter is in. */
+    void *call = worker->waiter.forkjoin;
+    worker->waiter.forkjoin = worker->context;
+    fx__run_early(worker, future);
+    worker->waiter.forkjoin = call;
+}
+
+static void drain(fx_executor *executor, fx_unstarted_fn each, void *context) {
+    for (;;) {
+        for (fx_job job; fx__sched_take_oldest(executor->sched, &job);)
+            if (fx__crew_drop((fx_crew *)executor, job, 0, each, context))
+                atomic_fetch_add(&executor->cancelled, 1);
+        if (!fx__sched_has_stock(executor->sched))
+            return;
+        fx__nap(); /* jobs are on their way to a deque */
+    }
+}
+
+static void free_pool(fx_executor *executor) {
+    free(((fx_pool *)executor)->vacant);
+    fx__crew_free(executor);
 }
 
 const fx_executor_ops fx__pool_ops = {.admit = fx__pool_admit,
                                       .admit_due = fx__pool_admit_due,
-                                      .join = fx__pool_join,
+                                      .free_credit = fx__crew_free_credit,
+                                      .lend = lend,
+                                      .await_idle = fx__crew_await_idle,
                                       .stats = pool_stats,
-                                      .lends_tasks = true};
+                                      .close = fx__crew_close,
+                                      .interrupt = fx__crew_interrupt,
+                                      .drain = drain,
+                                      .wind_down = fx__crew_wind_down,
+                                      .join = fx__pool_join,
+                                      .free = free_pool};
 
 static int check_threads(int core, int max) {
     if (core < 0 || core > FX_MAX_THREADS)
@@ -62,26 +95,52 @@ static void resolve_auto(fx_executor_config *config) {
         config->max_threads = MAX(config->core_threads, 1);
 }
 
-static int init_pool(fx_pool *pool, const fx_executor_config *config) {
+static int init_pool(fx_pool *pool, const fx_executor_config *config, void *context,
+                     bool whole_process) {
+    fx_executor *executor = &pool->crew.executor;
+    int error = fx__executor_init(executor, &fx__pool_ops, config->name, config->on_failure,
+                                  FX_SETTINGS_OF(*config));
+    atomic_init(&executor->rejection, config->rejection);
     atomic_init(&pool->core, config->core_threads);
     atomic_init(&pool->max, config->max_threads);
     atomic_init(&pool->keep_alive, config->keep_alive);
     atomic_init(&pool->core_timeout, config->core_timeout);
-    atomic_init(&pool->rejection, config->rejection);
     pool->queue_capacity = config->queue_capacity;
     pool->resizable = config->resizable;
     pool->on_reject = config->on_reject;
+    pool->crew.credits_last = fx__is_hand_off(pool);
 
-    bool unbounded = config->queue_capacity == FX_UNBOUNDED;
-    fx_settings settings = {
-        FX_SETTINGS_OF(*config),
-        .stack_size = config->stack_size,
-        .threads = (unsigned)config->max_threads,
-        .most_seats = FX_MAX_THREADS,
-        .capacity = unbounded ? FX_TICKET_MASK : (uint64_t)config->queue_capacity,
-        .places_last = fx__is_hand_off(pool),
-    };
-    return fx__executor_init(&pool->executor, &fx__pool_ops, &settings);
+    unsigned most = config->resizable ? FX_MAX_THREADS : (unsigned)config->max_threads;
+    if (error || !(pool->vacant = fx__set_new(most)))
+        return error ? error : -ENOMEM;
+    fx_thread_settings threads = {.pinning = config->pinning,
+                                  .threads = (unsigned)config->max_threads,
+                                  .stack_size = config->stack_size,
+                                  .block_signals = config->block_signals,
+                                  .whole_process = whole_process};
+    return fx__crew_init(
+        &pool->crew, &threads,
+        (fx_sched_settings){.ops = pool->kind->sched_ops,
+                            .capacity = MIN(config->queue_capacity, (int64_t)FX_TICKET_MASK),
+                            .spin = config->spin,
+                            .most_workers = most,
+                            .context = context});
+}
+
+int fx__pool_create(fx_executor **executor, const fx_executor_config *config,
+                    const fx_pool_kind *kind, void *context, bool whole_process) {
+    fx_pool *pool = fx__alloc_lines(sizeof *pool);
+    if (!pool)
+        return -ENOMEM;
+    pool->kind = kind;
+    int error = init_pool(pool, config, context, whole_process);
+    if (error) {
+        fx__owner_release(&pool->crew.executor.owner);
+        return error;
+    }
+    fx__pool_publish_size(pool);
+    *executor = &pool->crew.executor;
+    return 0;
 }
 
 int fx_executor_create(fx_executor **executor, const fx_executor_config *config) {
@@ -93,18 +152,5 @@ int fx_executor_create(fx_executor **executor, const fx_executor_config *config)
         return error;
     resolve_auto(&own);
     error = fx__pool_check(&own);
-    if (error)
-        return error;
-
-    fx_pool *pool = fx__alloc_lines(sizeof *pool);
-    if (!pool)
-        return -ENOMEM;
-    error = init_pool(pool, &own);
-    if (error) {
-        fx__owner_release(&pool->executor.owner);
-        return error;
-    }
-    fx__pool_set_gate(pool);
-    *executor = &pool->executor;
-    return 0;
+    return error ? error : fx__pool_create(executor, &own, &fx__plain_pool, NULL, false);
 }

@@ -4,8 +4,6 @@
 #include "core/executor/pool/pool.h"
 #include "core/executor/room.h"
 
-#include <sched.h>
-
 /* How long discard-oldest looks for waiting tasks that are in another thread's hands. */
 enum {
     DISCARD_PATIENCE = 100000000
@@ -25,12 +23,12 @@ static int64_t count_workers(fx_executor *executor) {
     return size;
 }
 
-/* A worker in its exit hook makes no room, but a thread that is given its seat waits for it. None
+/* A worker in its exit hook makes no room, but a thread that is given its worker waits for it. None
  * can start while the pool is at its max, and whatever ends that wakes us to ask again. */
 static bool has_left(fx_executor *executor) {
     fx_pool *pool = (fx_pool *)executor;
     fx__lock(&executor->lock);
-    bool left = !((fx_seat *)fx__waiter()->runner)->occupied &&
+    bool left = fx__set_has(pool->vacant, fx__waiter()->worker->index) &&
                 atomic_load(&pool->size) >= atomic_load(&pool->max);
     fx__unlock(&executor->lock);
     return left;
@@ -38,7 +36,7 @@ static bool has_left(fx_executor *executor) {
 
 static int block(fx_pool *pool, fx_job job, int64_t timeout) {
     fx_room room = {try_admit, count_workers, &pool->stall_lock, &pool->stalled, has_left};
-    return fx__room_await(&pool->executor, &room, job, timeout);
+    return fx__room_await(&pool->crew.executor, &room, job, timeout);
 }
 
 /* ---- The other policies */
@@ -63,41 +61,40 @@ static void run_on_caller(fx_executor *executor, fx_job job) {
 }
 
 static void discard(fx_executor *executor, fx_job job) {
-    fx_future *future = fx__job_future(job);
     atomic_fetch_add(&executor->discarded, 1);
-    if (future) {
-        fx__job_claim(job);
-        fx__future_drop(future, 0);
-    }
+    fx__job_claim(job);
+    fx__executor_drop(executor, job, 0, NULL, NULL);
 }
 
-/* Dropping a due timer would free no place, so it goes to the back instead. */
+/* Dropping a due timer would free no credit, so it goes to the back instead. */
 static void requeue(fx_executor *executor, fx_job timer) {
     int error = fx__pool_admit_due(executor, timer);
-    if (error)
-        fx__executor_drop(executor, timer, error, NULL, NULL);
-    else
-        fx__runq_settle(&executor->queue);
+    if (error) {
+        fx__crew_drop((fx_crew *)executor, timer, error, NULL, NULL);
+    } else {
+        atomic_fetch_sub(&executor->due, 1);
+        fx__sched_settle(executor->sched, 1);
+    }
 }
 
 static bool drop_oldest(fx_executor *executor) {
     fx_job job;
-    if (!fx__runq_take_oldest(&executor->queue, &job)) {
-        sched_yield();
+    if (!fx__sched_take_oldest(executor->sched, &job)) {
+        fx__nap();
         return false;
     }
-    job = fx__unwrap(job);
-    if (job.code == FX_JOB_UNPLACED) {
+    job = fx__unstamp(job);
+    if (job.code == FX_JOB_DUE) {
         requeue(executor, job);
         return false;
     }
-    if (fx__executor_drop(executor, job, 0, NULL, NULL))
+    if (fx__crew_drop((fx_crew *)executor, job, 0, NULL, NULL))
         atomic_fetch_add(&executor->discarded, 1);
     return true;
 }
 
 static int discard_oldest(fx_pool *pool, fx_job job) {
-    fx_executor *executor = &pool->executor;
+    fx_executor *executor = &pool->crew.executor;
     if (fx__is_hand_off(pool))
         return -EAGAIN;
     if (!fx__executor_keep_open(executor))
@@ -115,18 +112,20 @@ static int discard_oldest(fx_pool *pool, fx_job job) {
 }
 
 static int apply(fx_pool *pool, fx_job job, int policy) {
-    if (atomic_load(&pool->executor.queue.inbox.tail) & FX_INBOX_CLOSED)
+    if (atomic_load(&pool->crew.sched.inbox.tail) & FX_INBOX_CLOSED)
         return -ESHUTDOWN;
+    if (policy != FX_REJECT_BLOCK)
+        fx__credits_recall(&pool->crew.sched);
     switch (policy) {
     case FX_REJECT_ABORT:
         return -EAGAIN;
     case FX_REJECT_CALLER_RUNS:
-        run_on_caller(&pool->executor, job);
+        run_on_caller(&pool->crew.executor, job);
         return 0;
     case FX_REJECT_BLOCK:
         return block(pool, job, FX_FOREVER);
     case FX_REJECT_DISCARD:
-        discard(&pool->executor, job);
+        discard(&pool->crew.executor, job);
         return 0;
     case FX_REJECT_DISCARD_OLDEST:
         return discard_oldest(pool, job);
@@ -136,7 +135,7 @@ static int apply(fx_pool *pool, fx_job job, int policy) {
 }
 
 static int ask_handler(fx_pool *pool, fx_job job) {
-    fx_executor *executor = &pool->executor;
+    fx_executor *executor = &pool->crew.executor;
     fx_task task = fx__job_task(job);
     int answer = pool->on_reject(executor, &task, executor->settings.context);
     if (answer == 0)
@@ -151,6 +150,6 @@ int fx__pool_admit(fx_executor *executor, fx_job job, int64_t timeout) {
         return result;
     if (timeout != FX_BY_POLICY)
         return result == FX_PUSH_FULL ? block(pool, job, timeout) : result;
-    fx_rejection policy = atomic_load(&pool->rejection);
+    fx_rejection policy = atomic_load(&executor->rejection);
     return policy == FX_REJECT_CUSTOM ? ask_handler(pool, job) : apply(pool, job, (int)policy);
 }

@@ -13,6 +13,7 @@
 #define FASTEXEC_FORKJOIN_H
 
 #include <fastexec/error.h>
+#include <fastexec/executor.h>
 #include <fastexec/future.h>
 #include <fastexec/limits.h>
 #include <fastexec/pinning.h>
@@ -37,18 +38,21 @@ typedef struct {
     /** Where workers run: FX_PIN_NONE (the default), another FX_PIN_ value, or a CPU list, whose
      * first entry is left for the caller. Callers are never pinned. */
     const char *pinning;
-    size_t stack_size; /**< Bytes of stack for each worker. Default 0: the system's size. */
+    size_t stack_size; /**< Usable bytes of stack for each worker. Default 0: the system's size. */
     /** Hears of submitted tasks whose failure nobody reads. Default NULL: fx_print_failure(). */
     fx_failure_fn on_failure;
     void *context; /**< Passed to `on_failure`. */
     /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
      * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
     bool block_signals;
+    /** How long an idle worker, or a join, spins before it sleeps; 0 never spins. Default FX_AUTO:
+     * long enough to bridge a serial section of 200 us, and only while that pays. */
+    int64_t spin;
 } fx_forkjoin_config;
 
 /** The default settings. */
 #define FX_FORKJOIN_CONFIG_INIT                                                                    \
-    { sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_NONE, 0, NULL, NULL, false }
+    { sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_NONE, 0, NULL, NULL, false, FX_AUTO }
 
 /**
  * Makes a pool and starts its workers. `config` may be NULL for the defaults.
@@ -102,17 +106,30 @@ FX_API int fx_parallel_join(fx_forkjoin *pool, fx_run_fn left, void *left_arg, f
  */
 FX_API int fx_forkjoin_limit(fx_forkjoin *pool, int threads, fx_run_fn fn, void *arg);
 
+/**
+ * The pool's own workers as an executor, so that one set of threads serves both uses. It has
+ * `parallelism` threads, the last of which starts with its first task, and a `queue_capacity` of
+ * FX_FORKJOIN_QUEUE. Its tasks may make fork-join calls, and its threads cannot be resized.
+ *
+ * The pool owns it: fx_executor_destroy() refuses it, and it lasts until fx_forkjoin_destroy().
+ * Shutting it down ends only its tasks; fork-join calls keep their workers.
+ *
+ * @return The executor; NULL only if the shared pool is meant, and could not be made.
+ */
+FX_API fx_executor *fx_forkjoin_executor(fx_forkjoin *pool);
+
 /** The most submitted tasks that can wait in one pool. */
 #define FX_FORKJOIN_QUEUE 65536
 
 /**
- * Has a worker run `fn(arg, &result)`, which may make fork-join calls of its own. Tasks start in
- * the order submitted. Where there is no worker to give it to (a parallelism of 1, inside
- * fx_forkjoin_limit(), or a pool inherited through `fork()`) the caller runs it before returning.
+ * fx_executor_submit() to fx_forkjoin_executor(). But with a parallelism of 1, inside
+ * fx_forkjoin_limit(), or in a pool inherited through `fork()`, the caller runs the task before
+ * returning.
  *
  * @param[out] future  Receives a handle to give to fx_future_release(). May be NULL.
  * @retval 0        Accepted. `arg` is borrowed until `fn` returns.
  * @retval -EAGAIN  FX_FORKJOIN_QUEUE tasks are waiting.
+ * @retval -ESHUTDOWN  The pool's executor has been shut down.
  * @retval -EINVAL  `fn` is NULL.
  * @retval -ENOMEM  Out of memory.
  * @note On failure nothing runs and `*future` is unchanged.

@@ -17,6 +17,7 @@ enum {
     LONGEST_TICK = 2000, /* nanoseconds between two readings of the clock */
     SPURIOUS_WAKE_ODDS = 16,
     NO_MEMBARRIER_ODDS = 4,
+    REFUSAL_ODDS = 4, /* of each later call, as under a sandbox that starts late */
 };
 
 /* ---- Memory */
@@ -126,9 +127,17 @@ static long futex(va_list *args) {
     return 0;
 }
 
+__attribute__((section("model_data"))) static bool keeps_membarrier;
+
+void model_keep_membarrier(void) {
+    keeps_membarrier = true;
+}
+
 static long membarrier(int command) {
     if (command == MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
         return model_choose(NO_MEMBARRIER_ODDS) == 0 ? -1 : 0;
+    if (!keeps_membarrier && model_choose(REFUSAL_ODDS) == 0)
+        return -1;
     relacy_membarrier();
     return 0;
 }
@@ -140,6 +149,8 @@ long model_syscall(long number, ...) {
     };
     if (number != SYS_futex && number != SYS_membarrier)
         model_fail(MODEL_CRASHED, "system call %ld is not modelled", number);
+    if (!schedule_now)
+        return 0; /* a constructor, before any run */
     const model_site *site = &sites[number == SYS_membarrier];
     schedule_step(site);
     report_step(site, NULL, 0, false);

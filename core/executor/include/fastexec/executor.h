@@ -77,7 +77,7 @@ typedef struct fx_executor_config {
     bool resizable;         /**< Whether core and max may be changed. Default true. */
     bool sampling;          /**< Time a sample of the tasks, for the statistics. Default true. */
     const char *pinning;    /**< `FX_PIN_*` or a CPU list. Default FX_PIN_NONE. */
-    size_t stack_size;      /**< Of each thread, in bytes. Default 0: the system's. */
+    size_t stack_size;      /**< Usable bytes for each thread. Default 0: the system's. */
     bool delayed_after_shutdown;  /**< Delayed tasks still run after shutdown. Default true. */
     bool periodic_after_shutdown; /**< Periodic tasks go on after shutdown. Default false. */
 
@@ -93,6 +93,9 @@ typedef struct fx_executor_config {
     /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
      * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
     bool block_signals;
+    /** How long an idle worker spins before it sleeps; 0 never spins. Default FX_AUTO: about what a
+     * sleep and a wake cost, and only while that pays. */
+    int64_t spin;
 } fx_executor_config;
 
 /** The default settings. */
@@ -100,7 +103,7 @@ typedef struct fx_executor_config {
     {                                                                                              \
         sizeof(fx_executor_config), "fastexec", FX_AUTO, FX_AUTO, 4096, INT64_C(60000000000),      \
             FX_REJECT_ABORT, false, true, true, FX_PIN_NONE, 0, true, false, NULL, NULL, NULL,     \
-            NULL, NULL, NULL, NULL, NULL, false                                                    \
+            NULL, NULL, NULL, NULL, NULL, false, FX_AUTO                                           \
     }
 
 /**
@@ -129,6 +132,16 @@ FX_API int fx_executor_create(fx_executor **executor, const fx_executor_config *
  * @retval -EDEADLK    The caller is a worker, and all the others are waiting for room too.
  */
 FX_API int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg);
+
+/**
+ * fx_executor_execute() of `fn` for each of the `count` pointers in `args`, in turn, at a fraction
+ * of the cost. It stops at the first refusal, and returns its error.
+ *
+ * `accepted`, which may be NULL, receives how many were accepted before that. The array is read
+ * only during the call.
+ */
+FX_API int fx_executor_execute_batch(fx_executor *executor, fx_run_fn fn, void *const *args,
+                                     size_t count, size_t *accepted);
 
 /**
  * fx_executor_execute() with a future, which receives the result or the failure.
@@ -181,6 +194,7 @@ FX_API int fx_executor_await_termination(fx_executor *executor, int64_t timeout)
  *
  * @retval 0         Freed.
  * @retval -EDEADLK  The caller is one of its own tasks or hooks; nothing was done.
+ * @retval -EINVAL   It belongs to a fork-join pool; nothing was done.
  */
 FX_API int fx_executor_destroy(fx_executor *executor);
 

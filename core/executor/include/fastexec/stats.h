@@ -34,6 +34,7 @@ typedef struct fx_executor_stats {
     int64_t active;         /**< Threads, or fibers, in a task or its hooks. */
     int64_t queued;         /**< Tasks waiting to start, apart from timers. */
     int64_t timers;         /**< Timers not yet due. */
+    int64_t timers_due;     /**< Timers that are due, and wait to start. */
 
     uint64_t completed;   /**< Bodies that a worker has run to their end, with any outcome. */
     uint64_t failed;      /**< Of those, the ones that failed. */
@@ -42,7 +43,7 @@ typedef struct fx_executor_stats {
     uint64_t discarded;   /**< Tasks dropped by the rejection policy. */
     uint64_t caller_runs; /**< Tasks that the rejection policy ran on their submitter. */
 
-    uint64_t steals;         /**< Tasks taken from another worker's batch. */
+    uint64_t steals;         /**< Tasks taken from another worker's deque. */
     uint64_t steal_attempts; /**< Tries at that. */
     uint64_t parks;          /**< Times that a worker went to sleep. */
     uint64_t wakes;          /**< Times that one was woken for work. */

@@ -35,13 +35,17 @@ typedef struct fx_fiber_config {
     /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
      * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
     bool block_signals;
+    /** How long an idle carrier spins before it sleeps; 0 never spins. Default FX_AUTO: about what
+     * a sleep and a wake cost, and only while that pays. */
+    int64_t spin;
 } fx_fiber_config;
 
 /** The default settings. */
 #define FX_FIBER_CONFIG_INIT                                                                       \
     {                                                                                              \
         sizeof(fx_fiber_config), "fastexec", FX_AUTO, true, true, false, INT64_C(1) << 20,         \
-            (size_t)256 << 10, FX_PIN_NONE, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false        \
+            (size_t)256 << 10, FX_PIN_NONE, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false,       \
+            FX_AUTO                                                                                \
     }
 
 /**

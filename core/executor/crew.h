@@ -1,0 +1,109 @@
+/* A crew: an executor with workers of its own, on the scheduler. Thread pools and fiber executors
+ * are crews, and differ in how they admit a job and how their threads come and go. */
+#ifndef FX_EXECUTOR_CREW_H
+#define FX_EXECUTOR_CREW_H
+
+#include "core/base/container.h"
+#include "core/base/probe.h"
+#include "core/executor/executor.h"
+#include "core/executor/sampler.h"
+#include "core/sched/worker.h"
+
+/* The start of a block from fx__alloc_lines(). */
+typedef struct {
+    fx_executor executor;
+    /* A job keeps its credit until it ends, not just until it starts. The bound is then on the
+     * tasks alive (fibers), or follows the idle workers, who each add a credit (a hand-off). */
+    bool credits_last;
+    fx_sched sched;
+    fx_sampler sampler;
+} fx_crew;
+
+/* The start of a block that lasts as long as the crew. */
+typedef struct {
+    fx_worker worker;
+    unsigned number; /* fx_worker_index() */
+    fx_sample_plan runs, pushes;
+} fx_member;
+
+static inline fx_crew *fx__crew_of(fx_worker *worker) {
+    return FX_CONTAINER_OF(worker->sched, fx_crew, sched);
+}
+
+/* The caller's worker, if that is one of this scheduler's. */
+FX_HOT fx_worker *fx__own_worker(fx_sched *sched) {
+    fx_worker *worker = fx__current ? fx__current->worker : NULL;
+    return worker && worker->sched == sched ? worker : NULL;
+}
+
+/* ---- Making one, and its part of the interface (crew.c) */
+
+/* After fx__executor_init(). The name and placement in `sched` are filled in. */
+int fx__crew_init(fx_crew *crew, const fx_thread_settings *threads, fx_sched_settings sched);
+
+/* Under the executor's lock. As fx__sched_add(), for a member of `size` bytes. */
+fx_worker *fx__crew_add(fx_crew *crew, size_t size);
+
+/* For fx_sched_ops. */
+bool fx__crew_is_dead(fx_job job);
+void fx__crew_bury(fx_sched *sched, fx_job job);
+
+/* For fx_executor_ops. */
+void fx__crew_free_credit(fx_executor *executor);
+int fx__crew_await_idle(fx_executor *executor, int64_t deadline, bool interruptible);
+void fx__crew_stats(fx_executor *executor, fx_executor_stats *stats);
+void fx__crew_close(fx_executor *executor);
+void fx__crew_interrupt(fx_executor *executor);
+void fx__crew_wind_down(fx_executor *executor);
+void fx__crew_free(fx_executor *executor);
+
+/* Queues a job, on the caller's own deque if it can, taking a sample now and then. Returns as
+ * fx__inbox_push() does. */
+int fx__crew_push(fx_crew *crew, fx_job job, uint64_t ignore);
+
+/* For ops->admit_due. Returns 0, -ENOMEM, or FX_PUSH_SHORT unless that is in `ignore`. */
+int fx__crew_push_due(fx_crew *crew, fx_job job, uint64_t ignore);
+
+/* fx__executor_drop() for a job that was taken from the scheduler. False if it was already dead. */
+bool fx__crew_drop(fx_crew *crew, fx_job job, int error, fx_unstarted_fn each, void *context);
+
+/* ---- Running jobs (run.c) */
+
+/* A thread's first and last calls as this worker. They run the thread hooks. */
+void fx__member_begin(fx_worker *worker);
+void fx__member_end(fx_worker *worker);
+
+/* When a job's credit is freed. */
+typedef enum {
+    FX_FREE_NEVER,
+    FX_FREE_AT_START,
+    FX_FREE_AT_END
+} fx_free_at;
+
+void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at);
+void fx__run_failed(fx_worker *worker, fx_job job, int error);
+
+/* Runs a job, on the worker's thread or one of its fibers, and settles it. */
+FX_HOT void fx__run(fx_worker *worker, fx_job job, fx_free_at free_at) {
+    if (fx__unlikely(job.code < FX_JOB_PLAIN || fx__counted(&worker->begun) >= worker->review_at)) {
+        fx__run_in_full(worker, job, free_at);
+        return;
+    }
+    if (free_at == FX_FREE_AT_START)
+        fx__credit_keep(worker);
+    fx__count(&worker->begun);
+    FX_PROBE(start, worker->sched->settings.name, job.data);
+    int error = fx__job_function(job)(job.data);
+    FX_PROBE(finish, worker->sched->settings.name, error);
+    fx__count(&worker->completed);
+    if (fx__unlikely(error))
+        fx__run_failed(worker, job, error);
+    if (free_at == FX_FREE_AT_END)
+        fx__credit_keep(worker);
+    fx__worker_settle(worker);
+}
+
+/* Runs a future out of turn, if it is still waiting in the queue. */
+void fx__run_early(fx_worker *worker, fx_future *future);
+
+#endif

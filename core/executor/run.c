@@ -1,0 +1,155 @@
+/* Running a job on one of a crew's workers, with its hooks, counts and samples. */
+#include "core/base/clock.h"
+#include "core/base/unwind.h"
+#include "core/executor/crew.h"
+
+#include <errno.h>
+
+static void call_thread_hook(fx_worker *worker, fx_thread_hook hook) {
+    FX_NO_UNWIND();
+    if (hook)
+        hook((int)((fx_member *)worker)->number, fx__crew_of(worker)->executor.settings.context);
+    __asm__ volatile(""); /* a tail call would take this frame off the stack */
+}
+
+void fx__member_begin(fx_worker *worker) {
+    fx_executor *executor = &fx__crew_of(worker)->executor;
+    fx__worker_enter(executor->launcher, executor->owner.name, ((fx_member *)worker)->number);
+    fx__current = &worker->waiter;
+    call_thread_hook(worker, executor->settings.on_thread_start);
+}
+
+void fx__member_end(fx_worker *worker) {
+    call_thread_hook(worker, fx__crew_of(worker)->executor.settings.on_thread_exit);
+    fx__current = NULL;
+}
+
+int fx_worker_index(void) {
+    fx_member *member = fx__current ? (fx_member *)fx__current->worker : NULL;
+    return member ? (int)member->number : -1;
+}
+
+void fx__run_failed(fx_worker *worker, fx_job job, int error) {
+    fx_task task = fx__job_task(job);
+    fx__count(&worker->failed);
+    fx__report(&fx__crew_of(worker)->executor.owner, &task, error);
+}
+
+static int call(fx_job job) {
+    fx_future *future = fx__job_future(job);
+    return future ? fx__future_call(future) : fx__job_function(job)(job.data);
+}
+
+static int call_timed(fx_crew *crew, fx_job job, uint64_t weight) {
+    /* Fibers share their thread's CPU clock. */
+    bool has_cpu = !crew->executor.ops->runs_fibers;
+    int64_t cpu = has_cpu ? fx__thread_cpu_time() : 0;
+    int64_t start = fx_now();
+    int error = call(job);
+    int64_t wall = fx_now() - start;
+    fx__sample_run(&crew->sampler, weight, wall, has_cpu ? fx__thread_cpu_time() - cpu : -1);
+    return error;
+}
+
+/* Says when a job next needs hooks or timing, and returns the weight of this one's sample, or 0. */
+static uint64_t review(fx_worker *worker, const fx_settings *settings) {
+    fx_sample_plan *plan = &((fx_member *)worker)->runs;
+    uint64_t begun = fx__counted(&worker->begun);
+    uint64_t weight = settings->sampling ? fx__sample_due(plan, worker->sched, begun, 0) : 0;
+    bool hooked = settings->before_task || settings->after_task;
+    worker->review_at = hooked ? 0 : settings->sampling ? plan->next : UINT64_MAX;
+    return weight;
+}
+
+static int call_hooked(fx_worker *worker, fx_job job) {
+    FX_NO_UNWIND();
+    fx_crew *crew = fx__crew_of(worker);
+    const fx_settings *settings = &crew->executor.settings;
+    fx_task task = fx__job_task(job);
+    uint64_t weight = review(worker, settings);
+    fx__count(&worker->begun);
+    if (settings->before_task)
+        settings->before_task(&task, settings->context);
+    FX_PROBE(start, worker->sched->settings.name, task.arg);
+    int error = weight ? call_timed(crew, job, weight) : call(job);
+    FX_PROBE(finish, worker->sched->settings.name, error);
+    if (settings->after_task)
+        settings->after_task(&task, error, settings->context);
+    return error;
+}
+
+FX_HOT int call_future(fx_worker *worker, fx_future *future) {
+    fx__count(&worker->begun);
+    FX_PROBE(start, worker->sched->settings.name, future->task.arg);
+    int error = fx__future_call(future);
+    FX_PROBE(finish, worker->sched->settings.name, error);
+    return error;
+}
+
+/* Counts come before the future ends, so whoever gets its outcome finds them up to date. */
+FX_HOT void run_claimed(fx_worker *worker, fx_job job) {
+    fx_future *future = fx__job_future(job);
+    bool is_usual = future && fx__counted(&worker->begun) < worker->review_at;
+    int error = is_usual ? call_future(worker, future) : call_hooked(worker, job);
+    fx__count(&worker->completed);
+    if (!future) {
+        if (error)
+            fx__run_failed(worker, job, error);
+        return;
+    }
+    bool cancelled = fx__future_word(future) & FX_CANCELLED_BIT;
+    if (cancelled)
+        fx__count(&worker->cancelled);
+    if (error && !(cancelled && error == -EINTR))
+        fx__count(&worker->failed);
+    fx__future_ran(future, error);
+}
+
+void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at) {
+    if (job.code == FX_JOB_NONE)
+        return;
+    fx_crew *crew = fx__crew_of(worker);
+    if (job.code == FX_JOB_STAMP)
+        job = fx__sample_wait(&crew->sampler, job);
+    fx_future *upcoming = fx__job_future(fx__worker_upcoming(worker));
+    if (upcoming)
+        fx__future_prefetch(upcoming);
+    bool has_credit = fx__job_has_credit(job);
+    bool live = fx__executor_claim(&crew->executor, job);
+    if (live && has_credit && free_at == FX_FREE_AT_START)
+        fx__credit_keep(worker);
+    if (live)
+        run_claimed(worker, job);
+    /* A cancel has already freed the credit of a dead job that had one. */
+    if (free_at == FX_FREE_AT_END && (live || !has_credit))
+        fx__credit_keep(worker);
+    fx__worker_settle(worker);
+}
+
+/* The usual case of a task that submits a child and then waits for it. */
+static bool take_if_oldest(fx_worker *worker, fx_future *future) {
+    fx_job job;
+    int64_t index;
+    return fx__deque_peek(&worker->deque, &job, &index) && job.data == future &&
+           job.code == FX_JOB_FUTURE && fx__deque_commit(&worker->deque, index);
+}
+
+void fx__run_early(fx_worker *worker, fx_future *future) {
+    if (!(fx__future_word(future) & FX_CREDITED))
+        return;
+    /* Otherwise its entry stays in the queue, dead, and is settled by whoever meets it. */
+    bool has_entry = take_if_oldest(worker, future);
+    if (!has_entry)
+        fx__worker_unsettle(worker);
+    if (fx__future_claim(future, has_entry ? FX_ENTRY : 0)) {
+        /* If children are only ever run like this, nothing else would show that they are short. */
+        bool timed = fx__jobs_are_long(worker->sched);
+        if (timed)
+            fx__worker_start_timing(worker);
+        fx__credit_keep(worker);
+        run_claimed(worker, (fx_job){FX_JOB_FUTURE, future});
+        if (timed)
+            fx__worker_stop_timing(worker);
+    }
+    fx__worker_settle(worker);
+}
