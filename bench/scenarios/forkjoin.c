@@ -35,6 +35,24 @@ BENCH_SCENARIO(.name = "forkjoin/fib-36-alone",
                .params = "depth=36 workers=1", .expect = fibonacci,
                .targets = {{.against = "serial-calls", .ratio = 1}})
 
+BENCH_SCENARIO(.name = "forkjoin/two-way", .summary = "fib(30), a two-way join at every call",
+               .workload = "fib-by-join", .params = "depth=30", .expect = fibonacci,
+               .targets = {{.against = "rayon", .ratio = 2}})
+
+BENCH_SCENARIO(.name = "forkjoin/group", .summary = "fib(30), a group of one child at every call",
+               .workload = "fib-by-group", .params = "depth=30", .expect = fibonacci,
+               .targets = {{.against = "rayon", .ratio = 2}})
+
+BENCH_AT_START {
+    for (int forks = 7; forks <= 10; forks += 3)
+        bench_add_scenario(&(bench_scenario){
+            .name = BENCH_TEXT("forkjoin/wide-%d", forks),
+            .summary = BENCH_TEXT("A tree with %d forks a node and empty leaves, alone", forks),
+            .workload = "wide-tree",
+            .params = BENCH_TEXT("forks=%d depth=%d workers=1", forks, forks == 7 ? 8 : 7),
+            .targets = {{.against = "serial-calls", .ratio = BENCH_WITHIN(10)}}});
+}
+
 BENCH_SCENARIO(.name = "forkjoin/long-leaf",
                .summary = "60 forks of 5 ms, then a 300 ms leaf before any join",
                .workload = "long-leaf", .params = "depth=60 fork_ms=5 leaf_ms=300",

@@ -19,6 +19,23 @@ static uint64_t fib(int n) {
 }
 BENCH_CONTENDER_VIA("fib", "serial", bench_run_search, fib)
 
+__attribute__((noinline)) static uint64_t odd_leaves(int depth, uint64_t node) {
+    if (depth == 0)
+        return node & 1;
+    uint64_t odd = 0;
+    for (int i = 0, count = bench_forks; i < count; i++) {
+        uint64_t below = odd_leaves(depth - 1, node * count + i);
+        __asm__ volatile("" : "+r"(below));
+        odd += below;
+    }
+    return odd;
+}
+
+static uint64_t count_odd_leaves(int depth) {
+    return odd_leaves(depth, 0);
+}
+BENCH_CONTENDER_VIA("wide-tree", "serial-calls", bench_run_wide_tree, count_odd_leaves)
+
 static mutex_forkjoin *mutex_pool;
 
 typedef struct {

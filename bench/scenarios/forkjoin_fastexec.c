@@ -90,6 +90,39 @@ static void fib_without_macros(fx_run_fn how) {
 BENCH_CONTENDER_VIA("fib", "fastexec-join", fib_without_macros, fib_by_join)
 BENCH_CONTENDER_VIA("fib", "fastexec-group", fib_without_macros, fib_by_group)
 
+static void fib_with_joins(void) {
+    fib_without_macros(fib_by_join);
+}
+BENCH_CONTENDER("fib-by-join", "fastexec", fib_with_joins)
+
+static void fib_with_groups(void) {
+    fib_without_macros(fib_by_group);
+}
+BENCH_CONTENDER("fib-by-group", "fastexec", fib_with_groups)
+
+FX_TASK(uint64_t, odd_leaves, int, depth, uint64_t, node) {
+    if (depth == 0)
+        return node & 1;
+    FX_HANDLE(odd_leaves) children[BENCH_MOST_FORKS];
+    int count = bench_forks;
+    for (int i = 0; i < count; i++)
+        FX_FORK_AT(children[i], odd_leaves, depth - 1, node * count + i);
+    uint64_t odd = 0;
+    for (int i = count; i-- > 0;)
+        odd += FX_JOIN_AT(children[i], odd_leaves);
+    return odd;
+}
+
+static uint64_t run_odd_leaves(int depth) {
+    return FX_RUN(pool, odd_leaves, depth, 0);
+}
+
+static void wide_tree(void) {
+    start();
+    bench_run_wide_tree(run_odd_leaves);
+}
+BENCH_CONTENDER("wide-tree", "fastexec", wide_tree)
+
 FX_TASK(uint64_t, spin, int, milliseconds) {
     bench_spin(FX_MS(milliseconds));
     return 1;

@@ -12,6 +12,15 @@ void bench_run_search(uint64_t (*count)(int depth)) {
     }
 }
 
+int bench_forks;
+
+void bench_run_wide_tree(uint64_t (*count)(int depth)) {
+    bench_forks = (int)bench_param("forks");
+    if (bench_forks > BENCH_MOST_FORKS)
+        bench_fail("forks is more than %d", BENCH_MOST_FORKS);
+    bench_run_search(count);
+}
+
 uint64_t bench_child_hash(uint64_t parent, int child) {
     uint64_t hash = parent + (uint64_t)child + 1;
     for (int round = 0; round < 8; round++)

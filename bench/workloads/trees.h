@@ -11,6 +11,13 @@ extern "C" {
 /* Times count(depth), with the parameter `depth`, in each trial. */
 void bench_run_search(uint64_t (*count)(int depth));
 
+/* The same for a tree in which each node has bench_forks children: the parameter `forks`. */
+enum {
+    BENCH_MOST_FORKS = 16
+};
+extern int bench_forks;
+void bench_run_wide_tree(uint64_t (*count)(int depth));
+
 /* N queens, row by row. Each mask has a bit for each column. */
 enum {
     BENCH_MOST_QUEENS = 16

@@ -27,6 +27,8 @@ typedef struct fx_frame {
     struct fx_group *group;
     uint64_t fp_mode;
     uint32_t state;
+    uint16_t holders;   /* thieves that must finish before it is done, less one */
+    uint16_t fp_raised; /* the floating-point exceptions that they raised */
 
     unsigned char data[144] __attribute__((aligned(16))); /* the arguments, then the result */
 } fx_frame;
@@ -45,7 +47,8 @@ FX_API void fx_frame_hole_gated(fx_frame *frame, fx_frame *cursor);
 FX_API __attribute__((noreturn)) void fx_frame_misuse(const char *task, const char *what);
 
 /* Sets the frame's `run`, and tells whether other threads may have an interest in that. */
-#define FX_FRAME_SET_(frame, run) __builtin_expect(fx_frame_set_(frame, run), 0)
+#define FX_FRAME_SET_(frame, run)                                                                  \
+    __builtin_expect_with_probability(fx_frame_set_(frame, run), 0, 0.999)
 FX_INLINE_ bool fx_frame_set_(fx_frame *frame, uintptr_t run) {
     const uint64_t *gate = frame->gate;
     /* Release: hands the arguments to a rescuer's acquire load of `run`. */
@@ -90,25 +93,31 @@ FX_INLINE_ void fx_forks_drop_holes_(fx_forks_ *forks) {
     }
 }
 
-/* Like fx_frame_join_(), for any of the invocation's frames. */
-FX_INLINE_ bool fx_forks_join_(fx_forks_ *forks, fx_frame *frame, const char *task) {
-    bool ours;
+/* Joins a frame that is not the youngest, or may have holes beneath it. */
+FX_INLINE_ bool fx_forks_join_any_(fx_forks_ *forks, fx_frame *frame, const char *task) {
     if (!frame || !forks->unjoined)
         fx_frame_misuse(task, "was joined twice, or by a task that did not fork it");
-    forks->unjoined--;
+    bool ours = !FX_FRAME_SET_(frame, FX_FRAME_FREE_) || fx_frame_join_gated(frame, forks->cursor);
     if (frame + 1 == forks->cursor) {
-        ours = fx_frame_join_(frame);
         forks->cursor = frame;
+        fx_forks_drop_holes_(forks);
     } else {
-        ours = !FX_FRAME_SET_(frame, FX_FRAME_FREE_) || fx_frame_join_gated(frame, forks->cursor);
         /* Only now, or a rescuer that stepped over the hole would seem to have taken the fork. */
         if (FX_FRAME_SET_(frame, FX_FRAME_HOLE_))
             fx_frame_hole_gated(frame, forks->cursor);
         forks->has_holes = true;
     }
-    if (forks->has_holes)
-        fx_forks_drop_holes_(forks);
+    forks->unjoined--;
     return ours;
+}
+
+/* Like fx_frame_join_(), for any of the invocation's frames. */
+FX_INLINE_ bool fx_forks_join_(fx_forks_ *forks, fx_frame *frame, const char *task) {
+    if (__builtin_expect(frame != forks->cursor - 1 || forks->has_holes || !forks->unjoined, 0))
+        return fx_forks_join_any_(forks, frame, task);
+    forks->cursor--;
+    forks->unjoined--;
+    return fx_frame_join_(forks->cursor);
 }
 
 FX_INLINE_ void fx_forks_end_(const fx_forks_ *forks, const char *task) {

@@ -182,14 +182,20 @@
                    __alignof__(FX_HANDLE(task)) <= 16,                                             \
                "a task's arguments must fit FX_TASK_BYTES and need no alignment above 16")
 
+/* Two functions, so that gcc has folded the check out of a base case by the time that it looks for
+ * one to inline into the callers. It looks only in a function that is marked as used. */
 #define FX_ENTRY_(linkage, prefix, is_twin, kind, type, task, ...)                                 \
     FX_INLINE_ type fx_body_##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__) fx_forks_ *);           \
-    linkage type prefix##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                              \
-                                 fx_frame *fx_cursor_) FX_NOEXCEPT_ {                              \
+    FX_INLINE_ type prefix##task##_checked_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                   \
+                                            fx_frame *fx_cursor_) {                                \
         fx_forks_ fx_own_ = {fx_cursor_, fx_cursor_, 0, false, is_twin};                           \
         kind##HOLD_(type) fx_body_##task##_(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) &fx_own_);         \
         fx_forks_end_(&fx_own_, #task);                                                            \
         return kind##HELD_;                                                                        \
+    }                                                                                              \
+    linkage type prefix##task##_(FX_EACH_(FX_PARAMETER_, __VA_ARGS__)                              \
+                                 fx_frame *fx_cursor_) FX_NOEXCEPT_ {                              \
+        kind##RETURN_ prefix##task##_checked_(FX_EACH_(FX_ARGUMENT_, __VA_ARGS__) fx_cursor_);     \
     }
 
 #define FX_DEFINE_(linkage, kind, type, task, ...)                                                 \
@@ -210,7 +216,7 @@
 #else
 #define FX_PRIVATE_(...)                                                                           \
     FX_DECLARE_(static inline, FX_ITSELF_, __VA_ARGS__);                                           \
-    FX_DEFINE_(static inline, __VA_ARGS__)
+    FX_DEFINE_(static inline __attribute__((used)), __VA_ARGS__)
 #endif
 
 /* clang-format on */

@@ -1,4 +1,4 @@
-//! Rayon in the workload `fib`.
+//! Rayon in the `fib` workloads.
 
 use driver::{param, rayon_pool, trials};
 
@@ -17,5 +17,9 @@ fn run_fib() {
 }
 
 fn main() {
-    driver::serve(&[("fib", "rayon", run_fib)]);
+    driver::serve(&[
+        ("fib", "rayon", run_fib),
+        ("fib-by-join", "rayon", run_fib),
+        ("fib-by-group", "rayon", run_fib),
+    ]);
 }
