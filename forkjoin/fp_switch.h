@@ -1,4 +1,4 @@
-/* Running work in its forker's floating-point mode. */
+/* Running work in its forker's floating-point mode, and passing its exception flags back. */
 #ifndef FX_FORKJOIN_FP_SWITCH_H
 #define FX_FORKJOIN_FP_SWITCH_H
 
@@ -6,6 +6,10 @@
 #include "core/base/fp_mode.h"
 
 #include <fastexec/task.h>
+
+/* The thread's exception flags, as FE_ bits. Setting them never traps. */
+uint16_t fx__fp_flags(void);
+void fx__set_fp_flags(uint16_t wanted);
 
 /* The thread may be a caller's, so its exception flags are kept. */
 void fx__change_fp_mode(fx_fp_mode wanted);

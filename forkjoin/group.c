@@ -1,10 +1,17 @@
-/* Groups. A child is a frame with no result. Children leave the cursor in the seat, so a child's
- * own forks, into any group, go on top of the same seat and are joined when it returns. Any other
- * owner leases a seat for its group. */
+/* Groups. A child is a frame with no result, or an entry in the group's backlog. Children are run
+ * by a flat loop, the owner's or a thief's, and never by one another, so the stack stays shallow.
+ * docs/internals/forkjoin.md has the argument. */
+#include "forkjoin/group.h"
+
 #include "core/base/error.h"
-#include "forkjoin/fp_switch.h"
-#include "forkjoin/place.h"
+#include "forkjoin/depend.h"
+#include "forkjoin/group_backlog.h"
+#include "forkjoin/hunt.h"
 #include "forkjoin/share.h"
+
+#include <stdlib.h>
+
+#define OUT_OF_LINE static __attribute__((noinline))
 
 typedef struct __attribute__((may_alias)) {
     fx_forked_call call;
@@ -18,157 +25,255 @@ static void stop(fx_group *group, int error) {
                                 __ATOMIC_SEQ_CST);
 }
 
-static void set_child(child *job, fx_group *group, fx_run_fn fn, void *arg) {
-    fx__forked_call_set(&job->call, fn, arg);
-    job->group = group;
-}
-
-/* Runs the child at `place`, which the caller has entered, unless its group has stopped. */
-FX_HOT void call_child(const child *job, fx_place *place) {
-    /* The child's own forks overwrite its frame. */
-    fx_group *group = place->group = job->group;
+/* Runs a child at `place`, which the caller has entered, unless its group has stopped. */
+FX_HOT void run_child(fx_place *place, fx_group *group, const fx_forked_call *call) {
+    place->group = group;
     if (fx__unlikely(fx__group_stopped(group)))
         return;
-    int error = fx__forked_call_run(&job->call);
+    int error = fx__forked_call_run(call);
     if (fx__unlikely(error))
         stop(group, error);
-}
-
-/* Runs a child that has no frame, and so can leave none. */
-static __attribute__((noinline)) void run_at_once(fx_group *group, fx_run_fn fn, void *arg) {
-    fx_place place;
-    fx__place_enter(&place, group->pool);
-    child job;
-    set_child(&job, group, fn, arg);
-    call_child(&job, &place);
-    fx__place_leave(&place);
-}
-
-/* Runs a child, which may leave frames from `base` up. */
-FX_HOT void run_child(const child *job, fx_seat *seat, fx_frame *base) {
-    seat->cursor = base;
-    fx_place place;
-    fx__place_enter_at(&place, seat->pool);
-    place.seat = seat;
-    place.base = base;
-    call_child(job, &place);
-    fx__place_leave(&place);
-}
-
-/* Joins every frame from `base` up. They are all children. */
-FX_HOT void drain(fx_seat *seat, fx_frame *base) {
-    while (seat->cursor > base) {
-        fx_frame *frame = seat->cursor - 1;
-        if (fx__likely(fx_frame_join_(frame)))
-            run_child((child *)frame->data, seat, frame);
-        else
-            seat->cursor = frame;
-    }
-}
-
-static void run_stolen_child(fx_frame *cursor, void *data) {
-    fx_seat *seat = fx__innermost_place()->seat;
-    run_child(data, seat, cursor);
-    drain(seat, cursor);
 }
 
 static bool has_room(const fx_seat *seat) {
     return seat->cursor < seat->frames + FX_FRAMES;
 }
 
-/* Joins the frames from `base` up, and tells whether that helped. */
-static __attribute__((noinline)) bool make_room(fx_seat *seat, fx_frame *base) {
-    drain(seat, base);
-    return has_room(seat);
+static child *child_in(fx_frame *frame) {
+    return (child *)frame->data;
 }
 
-/* Returns the child's frame. If there is no room for one, it runs the child and returns NULL. */
-FX_HOT fx_frame *add_child(fx_seat *seat, fx_frame *base, fx_group *group, fx_run_fn fn,
-                           void *arg) {
-    if (fx__unlikely(!has_room(seat)) && !make_room(seat, base)) {
-        run_at_once(group, fn, arg);
-        return NULL;
-    }
+/* Forks the frame at the cursor, whose call is written. */
+FX_HOT void fork_frame(fx_seat *seat, fx_group *group, fx_frame_fn run) {
     fx_frame *frame = seat->cursor++;
-    set_child((child *)frame->data, group, fn, arg);
-    return fx_frame_fork_(frame, run_stolen_child);
+    child_in(frame)->group = group;
+    fx_frame_fork_(frame, run);
 }
 
-static bool is_owner(const fx_group *group, const fx_waiter *self) {
-    return group->owner == self && group->place == self->forkjoin;
+/* Joins the youngest frame. Returns its child, or NULL if a thief has it. */
+FX_HOT child *take_youngest(fx_seat *seat) {
+    fx_frame *frame = seat->cursor - 1;
+    bool ours = fx_frame_join_(frame);
+    seat->cursor = frame;
+    return ours ? child_in(frame) : NULL;
 }
 
-/* Whether `place` is a child, in the group's pool, that the group's join will wait for. */
-static bool is_child_within(const fx_place *place, const fx_group *group) {
-    if (!place || !place->base || place->pool != group->pool)
-        return false;
-    const fx_group *around = place->group;
-    while (around && around != group)
-        around = around->outer;
-    return around != NULL;
+/* Forks as many of the calls as there are frames for, and returns how many that was. */
+static size_t fork_calls(fx_place *place, fx_group *group, const fx_forked_call *calls,
+                         size_t count) {
+    size_t forked = 0;
+    for (; forked < count && place->child_run && has_room(place->seat); forked++) {
+        child_in(place->seat->cursor)->call = calls[forked];
+        fork_frame(place->seat, group, place->child_run);
+    }
+    return forked;
 }
 
-int fx_group_init(fx_group *group, fx_forkjoin *pool) {
-    if (!group)
-        return fx__fail(-EINVAL, "group is NULL");
-    fx_waiter *self = fx__waiter();
-    fx_place *place = self->forkjoin;
-    *group = (fx_group){.outer = place ? place->group : NULL,
-                        .pool = fx__forkjoin_for(pool),
-                        .owner = self,
-                        .place = place};
-    group->outermost = group->outer ? group->outer->outermost : group;
-    return 0;
+/* Moves some of the youngest frames, all from `base` up, to the backlog. */
+OUT_OF_LINE void spill(fx_place *place, fx_group *group, const fx_frame *base) {
+    fx_seat *seat = place->seat;
+    fx_forked_call calls[FX_BACKLOG_BLOCK / 2];
+    size_t count = 0;
+    while (count < FX_BACKLOG_BLOCK / 2 && seat->cursor > base &&
+           child_in(seat->cursor - 1)->group == group) {
+        const child *job = take_youngest(seat);
+        if (!job)
+            break;
+        calls[count++] = job->call;
+    }
+    if (count > 0 && !fx__backlog_add(group, calls, count))
+        fork_calls(place, group, calls, count);
 }
 
-/* Whether the owner's frames go on the seat that it is running on. */
-static bool shares_seat(const fx_group *group) {
-    const fx_place *place = group->place;
-    return place && place->base && place->pool == group->pool;
+/* Joins every frame from `base` up, and those that their children add. */
+FX_HOT void drain_frames(fx_place *place, fx_seat *seat, const fx_frame *base) {
+    while (seat->cursor > base) {
+        const child *job = take_youngest(seat);
+        if (fx__unlikely(!job))
+            continue;
+        fx_group *group = job->group; /* the child's own forks overwrite its frame */
+        run_child(place, group, &job->call);
+        if (fx__unlikely(!has_room(seat)))
+            spill(place, group, base);
+    }
 }
 
-static __attribute__((noinline)) fx_seat *lease_for(const fx_group *group) {
+/* Runs the backlog until it is empty, through frames if there are any, so that others can help. */
+OUT_OF_LINE void drain_backlog(fx_place *place, fx_group *group) {
+    FX_NO_UNWIND();
+    const fx_frame *base = place->child_run ? place->seat->cursor : NULL;
+    for (fx_backlog_block *block; (block = fx__backlog_take(group));) {
+        size_t next = fork_calls(place, group, block->calls, block->count);
+        for (; next < block->count; next++)
+            run_child(place, group, &block->calls[next]);
+        free(block);
+        if (base)
+            drain_frames(place, place->seat, base);
+    }
+}
+
+static void run_stolen_from_thief(fx_frame *cursor, void *data);
+
+/* A thief's loop: the child that it took, and all that follow from it. */
+static void work_as_thief(fx_frame *cursor, const child *first) {
+    FX_NO_UNWIND();
+    fx_group *group = first->group;
+    fx_place *place = fx__innermost_place(); /* made for this steal */
+    place->child_run = run_stolen_from_thief;
+    place->seat->cursor = cursor;
+    run_child(place, group, &first->call);
+    drain_frames(place, place->seat, cursor);
+    if (fx__has_backlog(group))
+        drain_backlog(place, group);
+}
+
+/* The frame stays unfinished until all that follows from it has run. */
+static void run_stolen_from_owner(fx_frame *cursor, void *data) {
+    work_as_thief(cursor, data);
+}
+
+/* If the first thief waited for this frame it would help, and the two would nest without end. */
+static void run_stolen_from_thief(fx_frame *cursor, void *data) {
+    child job = *(child *)data;
+    fx__hold_parent_instead(fx__innermost_place()->seat);
+    work_as_thief(cursor, &job);
+}
+
+/* Gives the owner a seat for its frames, unless none can be had. */
+OUT_OF_LINE fx_seat *lease_seat(fx_group *group) {
     const fx_place *place = group->place;
     fx_seat *seat = fx__seat_lease(group->pool);
     if (seat) {
         bool nested = place && place->pool == group->pool && place->seat;
         fx_frame *parent = nested ? fx__seat_heritage(place->seat).parent : NULL;
         fx__seat_set_heritage(seat, (fx_heritage){parent, NULL, fx__fp_mode()});
-        seat->cursor = seat->frames;
+        group->oldest = seat->cursor = seat->frames;
     }
-    return seat;
+    return group->seat = seat;
 }
 
-static void fork_as_owner(fx_group *group, fx_run_fn fn, void *arg) {
-    const fx_place *place = group->place;
-    bool shares = shares_seat(group);
-    if (!group->seat)
-        group->seat = shares ? place->seat : lease_for(group);
-    if (fx__unlikely(!group->seat)) {
-        run_at_once(group, fn, arg);
-        return;
+/* The owner's loop. */
+FX_HOT void settle(fx_group *group) {
+    fx_seat *seat = group->seat;
+    if (fx__unlikely(!seat) && fx__has_backlog(group))
+        seat = lease_seat(group);
+    fx_place place;
+    fx__place_enter_at(&place, group->pool);
+    if (fx__likely(seat)) {
+        place.seat = seat;
+        place.child_run = run_stolen_from_owner;
+        drain_frames(&place, seat, group->oldest);
     }
-    fx_frame *base = shares ? place->base : group->seat->frames;
-    fx_frame *frame = add_child(group->seat, base, group, fn, arg);
-    if (frame && (!group->oldest || frame < group->oldest))
-        group->oldest = frame;
+    if (fx__unlikely(fx__has_backlog(group)))
+        drain_backlog(&place, group);
+    fx__place_leave(&place);
 }
 
-int fx_group_fork(fx_group *group, fx_run_fn fn, void *arg) {
+void fx__group_settle(fx_group *group) {
+    settle(group);
+}
+
+/* The seat on which the caller can fork a frame for the group now, and in `run` how. Or NULL. */
+FX_HOT fx_seat *seat_to_fork_on(fx_group *group, fx_frame_fn *run) {
+    if (fx__owns_group(group)) {
+        fx_seat *seat = group->seat;
+        if (fx__unlikely(!seat || !has_room(seat)))
+            return NULL;
+        if (seat->cursor < group->oldest) /* seldom written, since thieves read the line */
+            group->oldest = seat->cursor;
+        *run = run_stolen_from_owner;
+        return seat;
+    }
+    /* Above an open group's frames, this one would be run by that group's join, inside us. */
+    const fx_place *place = fx__innermost_place();
+    if (!place || place->group != group || !place->child_run || place->open_groups)
+        return NULL;
+    *run = place->child_run;
+    return has_room(place->seat) ? place->seat : NULL;
+}
+
+OUT_OF_LINE void run_at_once(fx_group *group, const fx_forked_call *call) {
+    fx_place place;
+    fx__place_enter(&place, group->pool);
+    run_child(&place, group, call);
+    fx__place_leave(&place);
+}
+
+void fx__group_add(fx_group *group, const fx_forked_call *call) {
+    bool is_owner = fx__owns_group(group);
+    if (is_owner && !group->seat)
+        lease_seat(group);
+    fx_frame_fn run;
+    fx_seat *seat = seat_to_fork_on(group, &run);
+    if (fx__likely(seat)) {
+        child_in(seat->cursor)->call = *call;
+        fork_frame(seat, group, run);
+    } else if (is_owner) {
+        /* It catches up, which bounds the memory of a loop of forks. */
+        run_at_once(group, call);
+        fx__group_settle(group);
+    } else if (!fx__backlog_add(group, call, 1)) {
+        run_at_once(group, call);
+    }
+}
+
+FX_HOT void start(fx_group *group, fx_forkjoin *pool, fx_waiter *self) {
+    fx_place *place = self->forkjoin;
+    /* One by one, as a compiler may clear the whole with a slow string instruction. */
+    group->error = 0;
+    group->has_stops = group->shares_seat = false;
+    group->outer = place ? place->group : NULL;
+    group->outermost = group->outer ? group->outer->outermost : group;
+    group->pool = pool;
+    group->owner = self;
+    group->place = place;
+    group->seat = NULL;
+    group->graph = NULL;
+    group->backlog = NULL;
+    group->backlog_lock = 0;
+    if (place && place->child_run && place->pool == pool) {
+        group->shares_seat = true;
+        group->seat = place->seat;
+        group->oldest = place->seat->frames + FX_FRAMES + FX_SPARE_FRAMES; /* above any cursor */
+        place->open_groups++;
+    }
+}
+
+OUT_OF_LINE int start_anywhere(fx_group *group, fx_forkjoin *pool) {
+    if (!group)
+        return fx__fail(-EINVAL, "group is NULL");
+    start(group, fx__forkjoin_for(pool), fx__waiter());
+    return 0;
+}
+
+int fx_group_init(fx_group *group, fx_forkjoin *pool) {
+    const fx_place *place = fx__innermost_place();
+    if (fx__unlikely(!group || !place || (pool && pool != place->pool)))
+        return start_anywhere(group, pool);
+    start(group, place->pool, fx__current);
+    return 0;
+}
+
+OUT_OF_LINE int fork_anywhere(fx_group *group, fx_run_fn fn, void *arg) {
     if (!group || !fn)
         return fx__fail(-EINVAL, "%s is NULL", group ? "fn" : "group");
     if (!group->owner)
         return fx__fail(-EINVAL, "the group has been joined, or was never started");
     if (fx__group_stopped(group))
         return -ECANCELED;
-    fx_waiter *self = fx__waiter();
-    const fx_place *place = self->forkjoin;
-    if (fx__likely(is_owner(group, self)))
-        fork_as_owner(group, fn, arg);
-    else if (is_child_within(place, group))
-        add_child(place->seat, place->base, group, fn, arg);
-    else
-        run_at_once(group, fn, arg);
+    fx_forked_call call;
+    fx__forked_call_set(&call, fn, arg);
+    fx__group_add(group, &call);
+    return 0;
+}
+
+int fx_group_fork(fx_group *group, fx_run_fn fn, void *arg) {
+    fx_frame_fn run;
+    fx_seat *seat = fx__likely(group && fn) ? seat_to_fork_on(group, &run) : NULL;
+    if (fx__unlikely(!seat || fx__group_stopped(group)))
+        return fork_anywhere(group, fn, arg);
+    fx__forked_call_set(&child_in(seat->cursor)->call, fn, arg);
+    fork_frame(seat, group, run);
     return 0;
 }
 
@@ -180,14 +285,17 @@ void fx_group_cancel(fx_group *group) {
 int fx_group_join(fx_group *group) {
     if (!group)
         return fx__fail(-EINVAL, "group is NULL");
-    if (!is_owner(group, fx__waiter()))
+    if (!fx__owns_group(group))
         return fx__fail(-EINVAL, "the group has been joined, or the caller did not start it");
-    if (group->oldest)
-        drain(group->seat, group->oldest);
-    if (group->seat && !shares_seat(group)) {
+    settle(group);
+    if (fx__likely(group->shares_seat)) {
+        group->place->open_groups--;
+    } else if (group->seat) {
         fx__declare_empty(group->seat);
         fx__seat_release(group->seat);
     }
+    if (fx__unlikely(group->graph))
+        fx__graph_free(group->graph);
     group->owner = NULL;
     int error = __atomic_load_n(&group->error, __ATOMIC_SEQ_CST);
     return !error && fx__group_stopped(group->outer) ? -ECANCELED : error;

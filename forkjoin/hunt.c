@@ -4,12 +4,33 @@
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 
+static bool is_last_holder(fx_frame *frame) {
+    /* A holder is added only through a frame that another holder has yet to join. */
+    if (fx__likely(__atomic_load_n(&frame->holders, __ATOMIC_SEQ_CST) == 0))
+        return true;
+    if (__atomic_fetch_sub(&frame->holders, 1, __ATOMIC_SEQ_CST) != 0)
+        return false;
+    __atomic_store_n(&frame->holders, 0, __ATOMIC_SEQ_CST);
+    return true;
+}
+
 static void finish(fx_frame *frame) {
+    if (!is_last_holder(frame))
+        return;
     /* The joiner may reuse the frame as soon as it sees the store. */
     fx_wait_queue *joiner = &fx__seat_of(frame)->joiner;
     __atomic_store_n(&frame->state, FX_FRAME_DONE, __ATOMIC_SEQ_CST);
     if (fx__unlikely(fx__has_waiters(joiner)))
         fx__wake_all(joiner);
+}
+
+void fx__hold_parent_instead(fx_seat *seat) {
+    fx_heritage heritage = fx__seat_heritage(seat);
+    fx_frame *frame = heritage.parent;
+    heritage.parent = fx__frame_parent(frame);
+    __atomic_fetch_add(&heritage.parent->holders, 1, __ATOMIC_SEQ_CST);
+    fx__seat_set_heritage(seat, heritage);
+    finish(frame);
 }
 
 void fx__run_stolen(const fx_thief *thief, fx_frame *cursor) {
@@ -22,10 +43,16 @@ void fx__run_stolen(const fx_thief *thief, fx_frame *cursor) {
     fx_heritage own = fx__seat_heritage(seat);
     fx__seat_set_heritage(seat, (fx_heritage){frame, frame->group, frame->fp_mode});
     uint64_t own_mode = fx__switch_fp_mode(frame->fp_mode);
+    fx__set_fp_flags(0);
 
     thief->run(cursor, frame->data);
+    frame = fx__seat_heritage(seat).parent; /* see fx__hold_parent_instead() */
+    uint16_t raised = fx__fp_flags();
+    if (raised)
+        __atomic_fetch_or(&frame->fp_raised, raised, __ATOMIC_SEQ_CST);
     finish(frame);
 
+    fx__set_fp_flags(0); /* now, rather than when the next work is waiting */
     fx__switch_fp_mode(own_mode);
     fx__declare_empty(seat);
     fx__seat_set_heritage(seat, own);
@@ -88,6 +115,7 @@ static void help_until_done(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
 }
 
 void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
+    uint16_t own_flags = fx__fp_flags();
     fx__declare_empty(seat);
     /* A rescue can leave older frames in our deque. They would hide what we fork while helping from
      * the joins that may run it, so we help from another seat. */
@@ -95,4 +123,5 @@ void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
     help_until_done(other ? other : seat, frame, other ? other->frames : cursor);
     if (other)
         fx__seat_release(other);
+    fx__set_fp_flags(own_flags);
 }

@@ -16,7 +16,8 @@ typedef struct fx_place {
     fx_group *group; /* the innermost */
     /* In a group's child and in a two-way join, the seat's `cursor` is exact. Anywhere else the
      * cursor may be in some function's variable, and then only that function can add frames. */
-    fx_frame *base; /* in a child, the first frame that it may fork; else NULL */
+    fx_frame_fn child_run; /* in a child, the `run` of the frames that it adds; else NULL */
+    unsigned open_groups;  /* those that the child has started on this seat, and not yet joined */
     bool is_join;
     unsigned index; /* fx_forkjoin_index() */
 } fx_place;

@@ -4,6 +4,7 @@
 
 #include "core/base/fence.h"
 #include "core/base/no_cancel.h"
+#include "forkjoin/fp_switch.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/pool.h"
 
@@ -164,6 +165,9 @@ bool fx_frame_join_gated(fx_frame *frame, fx_frame *cursor) {
     bool ours = take_back(seat, frame, cursor);
     if (!ours && state_of(frame) != FX_FRAME_DONE)
         fx__await(seat, frame, cursor);
+    if (frame->fp_raised)
+        fx__set_fp_flags(fx__fp_flags() | frame->fp_raised);
+    frame->fp_raised = 0;
     frame->state = FX_FRAME_PENDING;
     if (youngest)
         lower_split(seat, index);
