@@ -278,7 +278,7 @@ static bool let_partner_get_ahead(channel_end *end) {
     lock(end);
     uint64_t run = end->served_locally ? 0 : moved(end) - end->waited_at;
     unlock(end);
-    if (run < LEAST_PAUSE / PAUSE_PER_ITEM)
+    if (run < LEAST_PAUSE / PAUSE_PER_ITEM || !fx__may_spin())
         return false;
     fx__pause_for((int64_t)MIN(run, MOST_PAUSE / PAUSE_PER_ITEM) * PAUSE_PER_ITEM);
     return true;

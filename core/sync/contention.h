@@ -4,7 +4,10 @@
 
 #include "core/base/waiter.h"
 
-void fx__pause_for(int64_t nanoseconds);
+/* False if the settings of the caller's pool forbid it. */
+static inline bool fx__may_spin(void) {
+    return !fx__waiter()->spin.forbidden;
+}
 
 /* Tries `take` a few times in a few microseconds, on a fiber too. The tries are far apart, because
  * each takes a cache line from the holder, which is faster left alone. */
@@ -12,7 +15,7 @@ bool fx__retry(bool (*take)(void *), void *arg);
 
 /* A queue suggests that a lock's holder is itself waiting, perhaps for this fiber's carrier. */
 static inline bool fx__worth_retrying(fx_wait_queue *queue) {
-    return !fx__waiter()->parker.ops || !fx__has_waiters(queue);
+    return fx__may_spin() && (!fx__waiter()->parker.ops || !fx__has_waiters(queue));
 }
 
 /* Waits for another thread to finish a step that never waits, and that wakes nobody when it ends.
