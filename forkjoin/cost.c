@@ -4,8 +4,11 @@
 
 #include <sys/param.h>
 
-/* A worker would go back to sleep in a longer gap between loops. */
-#define LONGEST_GAP FX_US(30)
+/* If the gap after a loop is this many times its length, sharing it saves the program only a few
+ * percent, which is no reason to keep workers spinning. */
+enum {
+    GAP_FACTOR = 16
+};
 
 static _Atomic(uint64_t) *slot_for(fx_costs *costs, uint32_t key, uint64_t random) {
     _Atomic(uint64_t) *bucket = fx__cost_bucket(costs, key);
@@ -37,7 +40,7 @@ void fx__cost_forget(fx_costs *costs, fx_loop_id loop) {
 }
 
 static uint64_t streak_at(fx_costs *costs, int64_t time) {
-    if (time - atomic_load_explicit(&costs->streak_end, memory_order_relaxed) > LONGEST_GAP)
+    if (time > atomic_load_explicit(&costs->streak_expiry, memory_order_relaxed))
         return 0;
     return atomic_load_explicit(&costs->streak, memory_order_relaxed);
 }
@@ -46,9 +49,9 @@ uint64_t fx__streak(fx_costs *costs) {
     return streak_at(costs, fx_now());
 }
 
-void fx__streak_extend(fx_costs *costs, uint64_t time) {
-    int64_t now = fx_now();
+void fx__streak_extend(fx_costs *costs, uint64_t time, int64_t spin) {
+    int64_t now = fx_now(), longest_gap = MIN(spin, (int64_t)time * GAP_FACTOR);
     uint64_t streak = streak_at(costs, now - (int64_t)time) + time;
     atomic_store_explicit(&costs->streak, streak, memory_order_relaxed);
-    atomic_store_explicit(&costs->streak_end, now, memory_order_relaxed);
+    atomic_store_explicit(&costs->streak_expiry, now + longest_gap, memory_order_relaxed);
 }

@@ -38,7 +38,7 @@ typedef union {
 typedef struct {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) buckets[1 << FX_COST_BUCKET_BITS][FX_COST_WAYS];
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) streak;
-    _Atomic(int64_t) streak_end;
+    _Atomic(int64_t) streak_expiry;
 } fx_costs;
 
 /* Mixes into `body` the magnitude of `count`, which is not 0. */
@@ -74,7 +74,8 @@ void fx__cost_forget(fx_costs *costs, fx_loop_id loop);
  * were asleep. */
 uint64_t fx__streak(fx_costs *costs);
 
-/* Adds a loop that has just taken `time`. */
-void fx__streak_extend(fx_costs *costs, uint64_t time);
+/* Adds a loop that has just taken `time`. A gap longer than the workers' `spin` ends the streak,
+ * since they would sleep again in it. */
+void fx__streak_extend(fx_costs *costs, uint64_t time, int64_t spin);
 
 #endif

@@ -5,10 +5,6 @@
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 
-/* The spin after forked work. It bridges a serial section of 200 us between two parallel ones, and
- * the wait for the slowest thread of the first. */
-#define SERIAL_SECTION FX_US(250)
-
 /* A worker's context, on its stack. */
 typedef struct {
     fx_place place; /* first: it is also where a task that the worker runs out of turn stands */
@@ -18,6 +14,11 @@ typedef struct {
 
 static fx_forkjoin *pool_of(fx_sched *sched) {
     return sched->settings.context;
+}
+
+int64_t fx__forkjoin_spin(const fx_forkjoin *pool) {
+    int64_t spin = pool->sched->settings.spin;
+    return spin == FX_AUTO ? FX_SERIAL_SECTION : spin;
 }
 
 static bool is_spare(fx_worker *worker) {
@@ -91,7 +92,7 @@ FX_HOT void run(fx_worker *worker, fx_job job) {
         worker->patience = 0;
         fx__run(worker, job, FX_FREE_AT_START);
     } else {
-        worker->patience = SERIAL_SECTION;
+        worker->patience = FX_SERIAL_SECTION;
         fx__run_stolen(&self->thief, self->place.seat->frames);
     }
 }

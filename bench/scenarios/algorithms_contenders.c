@@ -107,6 +107,36 @@ static double extremes_serially(bench_vectors *vectors) {
 POOLED("extremes", "fastexec", bench_run_sums, extremes)
 BENCH_CONTENDER_VIA("extremes", "serial", bench_run_sums, extremes_serially)
 
+static void sum_terms(size_t begin, size_t end, void *vectors) {
+    bench_running_sum(vectors, begin, end, 0);
+}
+
+/* In the shared pool, as most programs' loops are. */
+static void stream_loops(void) {
+    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
+    config.parallelism = (int)bench_param("workers");
+    BENCH_OK(fx_forkjoin_start_shared(&config));
+    size_t count = (size_t)bench_param("n");
+    long loops = bench_param("loops");
+    bench_vectors vectors = {count, bench_alloc(count, sizeof(double)),
+                             bench_alloc(count, sizeof(double))};
+    while (bench_next()) {
+        fx_forkjoin_stats before, after;
+        long done = 0;
+        BENCH_OK(fx_forkjoin_get_stats(NULL, &before));
+        bench_start();
+        for (long loop = 0; loop < loops; loop++)
+            done += fx_parallel_for(NULL, 0, count, 0, sum_terms, &vectors) == 0;
+        bench_stop(loops);
+        BENCH_OK(fx_forkjoin_get_stats(NULL, &after));
+        bench_report("membarrier_count", (double)(after.membarriers - before.membarriers));
+        bench_result(done == loops);
+    }
+    free(vectors.x);
+    free(vectors.y);
+}
+BENCH_CONTENDER("loop-stream", "fastexec", stream_loops)
+
 FX_SORT(sort_keys, uint64_t, a, b, arg) {
     return *a < *b;
 }

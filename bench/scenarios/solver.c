@@ -36,6 +36,17 @@ static void add_gapped_loop(int microseconds) {
         .targets = {{.against = "libgomp", .ratio = BENCH_WITHIN(10)}}});
 }
 
+static void add_stream(long count, int loops) {
+    bench_add_scenario(&(bench_scenario){
+        .name = BENCH_TEXT("loop/barriers-%ld", count),
+        .summary = BENCH_TEXT("Calls of membarrier in %d loops of %ld items", loops, count),
+        .workload = "loop-stream",
+        .params = BENCH_TEXT("n=%ld loops=%d", count, loops),
+        .metrics = "membarrier_count",
+        .expect = always_right,
+        .targets = {{.absolute = true, .limit = 0}}});
+}
+
 static void add_neighbours(bool first_call) {
     bench_add_scenario(
         &(bench_scenario){.name = BENCH_TEXT("loop/neighbours%s", first_call ? "-first" : ""),
@@ -86,6 +97,8 @@ BENCH_AT_START {
     add_two_loops(400);
     add_gapped_loop(28);
     add_gapped_loop(70);
+    add_stream(10000, 2000);
+    add_stream(1000000, 30);
     add_neighbours(true);
     add_neighbours(false);
     for (long count = 100000; count <= 10000000; count *= 10) {

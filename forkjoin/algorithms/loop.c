@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "forkjoin/algorithms/split.h"
 #include "forkjoin/algorithms/stopwatch.h"
+#include "forkjoin/worker.h"
 
 /* The shortest loop that gains from a spinning worker. Handing half over and hearing back take a
  * few cache misses each. */
@@ -58,7 +59,7 @@ FX_HOT int run_short(fx_place *place, loop job, fx_loop_id id, uint64_t limit) {
         spent += fx__lap(&watch);
         fx__cost_record(&place->pool->costs, id, spent);
         if (limit == WORTH_WAKING)
-            fx__streak_extend(&place->pool->costs, spent);
+            fx__streak_extend(&place->pool->costs, spent, fx__forkjoin_spin(place->pool));
     }
     return 0;
 }

@@ -74,6 +74,20 @@ FX_API int fx_forkjoin_create(fx_forkjoin **pool, const fx_forkjoin_config *conf
  */
 FX_API int fx_forkjoin_destroy(fx_forkjoin *pool);
 
+/**
+ * Starts the shared pool now, with these settings, instead of at its first use. `config` may be
+ * NULL. The child of a `fork()` gets a shared pool with the same settings.
+ *
+ * However the shared pool starts, settings left at their defaults come from the environment:
+ * `FX_NUM_THREADS` or else `OMP_NUM_THREADS`, `FX_PINNING`, `FX_STACK_SIZE` and `FX_SPIN`. A value
+ * that cannot be used gets one line on stderr, and is ignored.
+ *
+ * @retval 0       The shared pool is running, and lasts as long as the process.
+ * @retval -EBUSY  It had already started, and is left as it was.
+ * @return Otherwise an error of fx_forkjoin_create(). Then the call has had no effect.
+ */
+FX_API int fx_forkjoin_start_shared(const fx_forkjoin_config *config);
+
 /** The most threads that work on one call in `pool`. At least 1. */
 FX_API int fx_forkjoin_parallelism(fx_forkjoin *pool);
 
