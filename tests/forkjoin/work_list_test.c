@@ -197,6 +197,80 @@ TEST(and_run_in_parallel) {
     end_forkjoin(pool);
 }
 
+/* A group in a random program, with its own count of children. */
+typedef struct nest {
+    fx_group group;
+    struct nest *outer;
+    int level;
+    atomic_long added, ran;
+} nest;
+
+static atomic_long budget; /* of children. Each also takes its seed from it */
+
+static int act_at_random(void *arg);
+
+static void add_some(nest *to, long count) {
+    for (; count > 0 && --budget > 0; count--) {
+        to->added++;
+        CHECK(fx_group_fork(&to->group, act_at_random, to) == 0);
+    }
+}
+
+static void add_from_a_loop(size_t begin, size_t end, void *to) {
+    add_some(to, 1);
+}
+
+static void join_nest(nest *self) {
+    CHECK(fx_group_join(&self->group) == 0 && self->ran == self->added);
+}
+
+/* Has two groups open at once, and adds to the one around them meanwhile. */
+static void open_nests(nest *outer, unsigned *seed) {
+    nest inner[2] = {{.outer = outer, .level = outer->level + 1},
+                     {.outer = outer, .level = outer->level + 1}};
+    fx_group_init(&inner[0].group, NULL);
+    fx_group_init(&inner[1].group, NULL);
+    for (int i = 0; i < 4; i++)
+        add_some(i == 2 ? outer : &inner[rand_r(seed) % 2], 1);
+    for (int i = 0; i < 2; i++) {
+        inner[0].added++;
+        fx_group_fork_after(&inner[0].group, act_at_random, inner, &(fx_access)FX_WRITES(seed), 1);
+    }
+    int first = rand_r(seed) % 2;
+    join_nest(&inner[first]);
+    add_some(&inner[!first], 1);
+    join_nest(&inner[!first]);
+}
+
+static int act_at_random(void *arg) {
+    nest *own = arg;
+    unsigned seed = (unsigned)--budget * 2654435761U;
+    int choice = budget > 0 ? rand_r(&seed) % 16 : -1;
+    if (choice == 0 && own->level < 4)
+        open_nests(own, &seed);
+    else if (choice == 1)
+        fx_parallel_for(NULL, 0, 2, 1, add_from_a_loop, own);
+    else if (choice == 2 && own->outer)
+        add_some(own->outer, 2);
+    else if (choice == 3)
+        CHECK(FX_RUN(NULL, fib, 5) == 5);
+    else if (choice >= 12)
+        add_some(own, rand_r(&seed) % 1000 ? 2 : FX_FRAMES);
+    own->ran++;
+    return 0;
+}
+
+TEST(every_join_of_a_random_program_waits_for_exactly_its_children) {
+    FOR_EACH_POOL (pool)
+        for (long round = 1; round <= 4; round++) {
+            nest root = {0};
+            budget = kit_rounds(100000) + round;
+            fx_group_init(&root.group, pool);
+            add_some(&root, 1000);
+            join_nest(&root);
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flood_visits_each_cell_once_and_no_child_runs_inside_another),
@@ -206,6 +280,7 @@ int main(void) {
         cmocka_unit_test(children_that_waited_without_a_frame_keep_their_floating_point_mode),
         cmocka_unit_test(and_are_dropped_when_the_group_stops),
         cmocka_unit_test(and_run_in_parallel),
+        cmocka_unit_test(every_join_of_a_random_program_waits_for_exactly_its_children),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
