@@ -26,6 +26,8 @@ typedef struct {
     int (*wait_fd)(fx_parker *, int fd, short events, int64_t deadline);
     /* Lets any tasks that are queued start on its thread. False if there are none. */
     bool (*give_way)(fx_parker *);
+    /* Yields if it has had its thread for long enough. */
+    void (*limit_turn)(fx_parker *);
 } fx_parker_ops;
 
 enum {

@@ -1,6 +1,8 @@
 /* What a carrier does on its own stack, between fibers. */
 #include "core/fiber/carrier.h"
 
+#include "core/base/budget.h"
+
 #include <errno.h>
 #include <sys/param.h>
 
@@ -144,6 +146,8 @@ static void start(fx_worker *worker, fx_job job) {
 
 void fx__carrier_run(fx_carrier *carrier) {
     carrier->error_number = &errno;
+    carrier->exceptions = fx__thread_exceptions();
+    fx__renew_budget();
     fx_wait_node hears_stop = {.parker = &carrier->poller.parker};
     fx__wait_queue_add(&carrier->worker.stop.queue, &hears_stop);
     fx__worker_loop(&carrier->worker, (fx_loop_ops){take, attend, start});

@@ -10,6 +10,7 @@
 #include "core/base/deadline_queue.h"
 #include "core/executor/crew.h"
 #include "core/fiber/context.h"
+#include "core/fiber/exceptions.h"
 #include "core/fiber/stacks.h"
 #include "core/fiber/wake.h"
 #include "core/io/poller.h"
@@ -50,10 +51,12 @@ struct fx_carrier {
     size_t turns;  /* left in this round */
     size_t starts; /* that this round may make even if something else wants the carrier */
     size_t sleepers;
-    bool stopped;      /* shutdown-now has been passed on to the fibers */
-    int *error_number; /* the thread's errno */
-    fx_context home;   /* the thread's own stack */
-    fx_job first_job;  /* of the fiber being started */
+    int64_t turn_ends;         /* for the running fiber; 0 until it has looked at the clock */
+    bool stopped;              /* shutdown-now has been passed on to the fibers */
+    int *error_number;         /* the thread's errno */
+    fx_exceptions *exceptions; /* and its C++ exceptions */
+    fx_context home;           /* the thread's own stack */
+    fx_job first_job;          /* of the fiber being started */
 
     uint64_t weigh_at; /* compare loads before `live` passes this */
     fx_rest rest;

@@ -7,6 +7,12 @@
 #include <errno.h>
 #include <sched.h>
 
+enum {
+    /* In nanoseconds. A yield costs a thousandth of this, and ten such turns fit in a millisecond.
+     */
+    LONGEST_TURN = 100000
+};
+
 /* ---- Passing the thread on */
 
 /* A round can follow another directly if the carrier would have nothing to do in between. */
@@ -19,6 +25,7 @@ static bool begin_round_in_place(fx_carrier *carrier) {
 
 /* Chooses what runs next, and makes its waiter the current one. */
 static inline fx_context *successor(fx_carrier *carrier) {
+    carrier->turn_ends = 0;
     if (!carrier->turns && !begin_round_in_place(carrier)) {
         fx__current = &carrier->worker.waiter;
         return &carrier->home;
@@ -33,11 +40,25 @@ static inline fx_context *successor(fx_carrier *carrier) {
     return &next->context;
 }
 
+/* The exceptions wait on the fiber's stack, so whatever runs next finds that the thread has none.
+ */
+__attribute__((noinline)) static void switch_with_exceptions(fx_fiber *self, fx_context *next) {
+    fx_exceptions *threads = self->carrier->exceptions;
+    fx_exceptions own = *threads;
+    *threads = (fx_exceptions){0};
+    fx__context_switch(&self->context, next);
+    *threads = own;
+}
+
 static void pass_thread_on(fx_fiber *self) {
     fx_carrier *carrier = self->carrier;
     int error_number = *carrier->error_number;
     fx_context *next = successor(carrier);
-    if (next != &self->context)
+    if (next == &self->context)
+        return;
+    if (fx__unlikely(fx__has_exceptions(carrier->exceptions)))
+        switch_with_exceptions(self, next);
+    else
         fx__context_switch(&self->context, next);
     *carrier->error_number = error_number;
 }
@@ -84,8 +105,21 @@ static bool give_way(fx_parker *parker) {
     return sees_job;
 }
 
-static const fx_parker_ops fiber_ops = {
-    .suspend = suspend, .resume = resume, .wait_fd = wait_fd, .give_way = give_way};
+/* A turn is timed from its first look at the clock, so that a switch needs none. */
+static void limit_turn(fx_parker *parker) {
+    fx_carrier *carrier = FX_FIBER_OF(parker, waiter.parker)->carrier;
+    int64_t now = fx_now();
+    if (!carrier->turn_ends)
+        carrier->turn_ends = now + LONGEST_TURN;
+    else if (now >= carrier->turn_ends)
+        fx_yield();
+}
+
+static const fx_parker_ops fiber_ops = {.suspend = suspend,
+                                        .resume = resume,
+                                        .wait_fd = wait_fd,
+                                        .give_way = give_way,
+                                        .limit_turn = limit_turn};
 
 void fx_yield(void) {
     fx_waiter *waiter = fx__current;

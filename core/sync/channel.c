@@ -3,6 +3,7 @@
  * is full, because a partner finishes the waiter's call for it. */
 #include "core/sync/channel.h"
 
+#include "core/base/budget.h"
 #include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/sync/contention.h"
@@ -300,6 +301,7 @@ FX_HOT int transfer(fx_channel *channel, int kind, void *item, int64_t timeout) 
         return fx__fail(-EINVAL, "the channel is NULL");
     if (!item && fx__channel_needs_item(channel))
         return fx__fail(-EINVAL, "the item is NULL");
+    fx__spend_budget(timeout);
     int result = try_now(channel, kind, item);
     return result == -EAGAIN ? await_transfer(channel, kind, item, timeout) : result;
 }

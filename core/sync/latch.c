@@ -2,6 +2,7 @@
  * lock. */
 #include "core/sync/latch.h"
 
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/waiter.h"
@@ -79,6 +80,7 @@ static int await_open(fx_latch *latch, int64_t timeout, bool interruptible) {
 }
 
 int fx_latch_wait(fx_latch *latch, int64_t timeout) {
+    fx__spend_budget(timeout);
     return latch ? await_open(latch, timeout, true) : no_latch();
 }
 

@@ -2,6 +2,7 @@
  * that one is overdue, and then hands it over. docs/internals/sync.md has the argument. */
 #include "core/sync/mutex.h"
 
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/container.h"
 #include "core/base/error.h"
@@ -170,6 +171,7 @@ __attribute__((noinline)) static int lock(fx_mutex *mutex, int64_t timeout, bool
 int fx_mutex_lock(fx_mutex *mutex, int64_t timeout) {
     if (!mutex)
         return no_mutex();
+    fx__spend_budget(timeout);
     const void *self = caller();
     if (!self || !take(mutex))
         return lock(mutex, timeout, true);

@@ -1,5 +1,6 @@
 /* Readers and writers take turns. A writer bars new readers and waits for those inside; when it has
  * done, all the readers that it barred go in, ahead of the next writer. */
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/sync/contention.h"
@@ -93,6 +94,7 @@ static int await_entry(fx_rwlock *lock, int64_t timeout) {
 int fx_rwlock_read_lock(fx_rwlock *lock, int64_t timeout) {
     if (!lock)
         return no_lock();
+    fx__spend_budget(timeout);
     return enter(lock) ? 0 : await_entry(lock, timeout);
 }
 

@@ -1,5 +1,6 @@
 /* A select tries each case, and then leaves an offer with each and waits. It never acts for itself
  * while an offer is out, so only one case can happen. docs/internals/sync.md has the argument. */
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/sync/channel.h"
@@ -198,6 +199,7 @@ int fx_select(const fx_case *cases, size_t count, int64_t timeout, size_t *chose
         return fx__fail(-EINVAL, "cases is NULL");
     if (!chosen)
         return fx__fail(-EINVAL, "there is nowhere to put the chosen case");
+    fx__spend_budget(timeout);
     int result = check_cases(cases, count);
     if (!result)
         result = try_each(cases, count, chosen);

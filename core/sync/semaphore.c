@@ -1,5 +1,6 @@
 /* A release hands its permit straight to the oldest waiter. Were it left for the waiter to take, a
  * fiber that released and acquired in a loop would always get there first. */
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/sync/contention.h"
@@ -106,6 +107,7 @@ __attribute__((noinline)) static int await_permit(fx_semaphore *semaphore, int64
 int fx_semaphore_acquire(fx_semaphore *semaphore, int64_t timeout) {
     if (!semaphore)
         return no_semaphore();
+    fx__spend_budget(timeout);
     return take(semaphore) ? 0 : await_permit(semaphore, timeout);
 }
 

@@ -1,3 +1,4 @@
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/no_cancel.h"
@@ -145,6 +146,7 @@ int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout, fx_fut
         return no_queue();
     if (!future)
         return fx__fail(-EINVAL, "there is nowhere to put the future");
+    fx__spend_budget(timeout);
     attempt a = {queue, NULL};
     int error = try_take(&a) ? 0 : await_arrival(&a, timeout);
     if (error)

@@ -51,7 +51,8 @@ typedef struct fx_fiber_config {
 /**
  * Makes an executor whose tasks each run on a fiber, and starts its carriers. The library's waits
  * suspend a fiber and free its carrier; anything else that blocks holds up the carrier's other
- * fibers. A started fiber stays on its carrier, and keeps its own `errno` and floating-point mode.
+ * fibers. A started fiber stays on its carrier, and keeps its own `errno`, floating-point mode
+ * and C++ exceptions.
  *
  * It takes the same calls as a thread pool, with these differences:
  * - At `max_fibers` a task is refused with -EAGAIN; fx_executor_submit_timed() waits instead.
