@@ -161,13 +161,13 @@ static size_t even_grain(size_t count, unsigned log_blocks) {
 }
 
 /* Each block has a value to copy and combine, and a quick item costs as much as doing that to some
- * eight bytes. A second block pays once it breaks even, since it has a thread to itself. Further
- * ones may only share those threads, so they must cost far less than their items. */
+ * eight bytes. A second block pays soon after it breaks even, since it has a thread to itself.
+ * Further ones may only share those threads, so they must cost far less than their items. */
 static bool repays_its_values(size_t count, size_t size, unsigned log_blocks) {
     size_t block = count >> log_blocks;
     if (log_blocks <= FEWEST_BLOCKS_LOG && count <= FEW_ITEMS)
         return true;
-    return log_blocks == 1 ? block >= size / 8 : block / 2 >= size;
+    return log_blocks == 1 ? block >= size / 4 : block / 2 >= size;
 }
 
 /* An eighth of the square root of `count` blocks: enough to balance, and long enough that starting

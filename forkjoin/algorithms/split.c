@@ -19,6 +19,7 @@ typedef struct {
     fx_range range;
     fx_pace pace;
     uint32_t threads; /* that the range should be spread over at once */
+    bool is_blind;    /* nothing was known of the items' cost */
     fx_group *group;
 } walk;
 
@@ -78,7 +79,11 @@ static fx_frame *fork_part(const walk *job, fx_frame *cursor, size_t begin, size
     walk part = {.range = {job->range.body, job->range.arg, begin, end},
                  .pace = job->pace,
                  .threads = MAX(threads, 1),
+                 .is_blind = job->is_blind,
                  .group = job->group};
+    /* A thief's items may be nothing like those that we have timed. */
+    if (job->is_blind)
+        part.pace.grain = 1;
     __builtin_memcpy(cursor->data, &part, sizeof part);
     return fx_frame_fork_(cursor, run_walk);
 }
@@ -152,7 +157,7 @@ static size_t grain_for(uint32_t aim, size_t count, uint64_t time) {
 
 fx_range_outcome fx__split_adaptively(fx_place *place, const fx_range *range, uint64_t time) {
     size_t count = range->end - range->begin, threads = place->pool->parallelism;
-    walk job = {.range = *range, .pace = {.grain = 1, .aim = FX_LONGEST_CHUNK}};
+    walk job = {.range = *range, .pace = {.grain = 1, .aim = FX_LONGEST_CHUNK}, .is_blind = !time};
     if (time) {
         uint64_t even = time / (threads * FX_CHUNKS_PER_THREAD);
         job.pace.aim = (uint32_t)MIN(MAX(even, FX_SHORTEST_CHUNK), FX_LONGEST_CHUNK);

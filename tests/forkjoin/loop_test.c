@@ -91,7 +91,9 @@ TEST(a_few_long_items_get_a_thread_each) {
 static void light_or_heavy(size_t begin, size_t end, void *place) {
     if (place && begin == 0)
         burn(FX_US(300));
-    else if (place)
+    /* Under a sanitizer the loop may never have seemed short, and then starts with a longer chunk.
+     */
+    if (place && end > 1)
         meet(place);
 }
 

@@ -142,8 +142,8 @@ static size_t default_blocks(fx_forkjoin *pool, size_t count, size_t size) {
 
 TEST(a_large_value_gets_as_many_blocks_as_its_items_repay) {
     FOR_EACH_POOL (pool) {
-        assert_int_equal(default_blocks(pool, 100000, 1 << 18), 2);
-        assert_int_equal(default_blocks(pool, 100000, 1 << 20), 1);
+        assert_int_equal(default_blocks(pool, 200000, 1 << 18), 2);
+        assert_int_equal(default_blocks(pool, 100000, 1 << 18), 1);
         assert_int_equal(default_blocks(pool, 10000000, 1 << 18), 16);
         assert_int_equal(default_blocks(pool, 160, 1 << 18), 16); /* presumably slow ones */
     }

@@ -13,6 +13,11 @@
 
 #define MEBIBYTE ((size_t)1 << 20)
 
+/* ThreadSanitizer would sleep for a second at the end of each process. */
+const char *__tsan_default_options(void) { /* NOLINT(bugprone-reserved-identifier,cert-*) */
+    return "atexit_sleep_ms=0";
+}
+
 /* What a process found out about its shared pool and one of the workers. */
 typedef struct {
     meeting place;
