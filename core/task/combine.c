@@ -36,9 +36,15 @@ typedef struct {
     fx_future *failed; /* a handle, if this input did not succeed */
 } input;
 
+/* What ends a combination before all of its inputs have ended. */
+typedef struct {
+    const char *name;
+    uint64_t decisive; /* outcomes of an input */
+} rule;
+
 typedef struct combination {
     fx_stage stage;
-    bool one_is_enough;
+    uint64_t decisive;
     atomic_bool linked;      /* every input has its listener, so the links may be cut */
     _Atomic(size_t) unheard; /* the inputs, and the maker; the last drops a hold on the stage */
     size_t count;
@@ -82,9 +88,9 @@ static void hear_input(fx_listener *listener, fx_future *future) {
     input *self = (input *)listener;
     combination *c = self->parent;
     fx__link_heard(&self->link, &c->stage);
-    if (!fx__succeeded(future)) {
-        self->failed = fx_future_retain(future);
-    } else if (c->one_is_enough && claim(c)) {
+    if (!(fx__future_word(future) & c->decisive)) {
+        self->failed = fx__succeeded(future) ? NULL : fx_future_retain(future);
+    } else if (claim(c)) {
         fx__stage_pass_on(&c->stage, future);
         if (atomic_load(&c->linked))
             detach(c);
@@ -97,7 +103,7 @@ static void link_inputs(combination *c, fx_future *const *futures) {
         c->inputs[i] = (input){.link = {{.hear = hear_input}, futures[i]}, .parent = c};
     for (size_t i = 0; i < c->count; i++)
         fx__future_listen(futures[i], &c->inputs[i].link.listener);
-    /* Either a success sees this and cuts the links, or we see that it has claimed the stage. */
+    /* Either the winner sees this and cuts the links, or we see that it has claimed the stage. */
     atomic_store(&c->linked, true);
     if (fx__future_is_spent(&c->stage.future))
         detach(c);
@@ -117,8 +123,9 @@ static int check_inputs(fx_future *const *futures, size_t count, fx_future **com
     return 0;
 }
 
-static int combine(fx_future *const *futures, size_t count, bool one_is_enough,
-                   fx_future **combined) {
+static int combine(fx_future *const *futures, size_t count, rule by, fx_future **combined) {
+    if (count == 0 && by.decisive)
+        return fx__fail(-EINVAL, "there are no futures");
     int error = check_inputs(futures, count, combined);
     if (error)
         return error;
@@ -127,12 +134,12 @@ static int combine(fx_future *const *futures, size_t count, bool one_is_enough,
         return -ENOMEM;
     static const fx_future_kind kind = {
         .free = free_combination, .cancelled = cancelled, .is_stage = true};
-    fx_task task = {.name = one_is_enough ? "first-success" : "all-of"};
+    fx_task task = {.name = by.name};
     fx__stage_init(&c->stage, &kind, &task, NULL, UINT64_C(2) * FX_HOLD);
     for (size_t i = 0; !c->stage.future.owner_serial && i < count; i++)
         if (!fx__owner_is_inherited(futures[i]->owner_serial))
             c->stage.future.owner_serial = futures[i]->owner_serial;
-    c->one_is_enough = one_is_enough;
+    c->decisive = by.decisive;
     c->count = count;
     atomic_init(&c->linked, false);
     atomic_init(&c->unheard, count + 1);
@@ -143,11 +150,13 @@ static int combine(fx_future *const *futures, size_t count, bool one_is_enough,
 }
 
 int fx_future_all_of(fx_future *const *futures, size_t count, fx_future **all) {
-    return combine(futures, count, false, all);
+    return combine(futures, count, (rule){"all-of", 0}, all);
 }
 
 int fx_future_first_success(fx_future *const *futures, size_t count, fx_future **first) {
-    if (count == 0)
-        return fx__fail(-EINVAL, "there are no futures");
-    return combine(futures, count, true, first);
+    return combine(futures, count, (rule){"first-success", FX_SUCCEEDED_BIT}, first);
+}
+
+int fx_future_any_of(fx_future *const *futures, size_t count, fx_future **any) {
+    return combine(futures, count, (rule){"any-of", FX_DONE}, any);
 }

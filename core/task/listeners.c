@@ -3,10 +3,6 @@
 
 #include <assert.h>
 
-enum {
-    MOST_LISTENING = 16
-};
-
 /* The top of the stack once it is closed. */
 static fx_listener closed;
 
@@ -58,7 +54,7 @@ void fx__future_tell(fx_future *future, uint64_t word) {
     fx_listener *listeners = word / FX_HOLD == 1 ? atomic_load(&future->listeners)
                                                  : atomic_exchange(&future->listeners, &closed);
     fx_waiter *self = fx__waiter();
-    if (listeners && self->listening >= MOST_LISTENING) {
+    if (listeners && self->listening >= FX_MOST_LISTENING) {
         put_off(self, future, listeners);
         return;
     }
@@ -89,7 +85,7 @@ void fx__future_listen(fx_future *future, fx_listener *listener) {
         return;
     listener->next = NULL;
     fx_waiter *self = fx__waiter();
-    if (self->listening >= MOST_LISTENING)
+    if (self->listening >= FX_MOST_LISTENING)
         put_off(self, fx_future_retain(future), listener);
     else
         tell_now(self, future, listener);

@@ -7,6 +7,11 @@
 
 #include <fastexec/future.h>
 
+/* How many may be nested on one stack. Any more are put off. */
+enum {
+    FX_MOST_LISTENING = 16
+};
+
 /* Told once, on the thread that ends the future. */
 typedef struct fx_listener {
     struct fx_listener *next;

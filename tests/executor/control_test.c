@@ -275,12 +275,52 @@ TEST(threads_get_the_stack_size_asked_for) {
     fx_executor_destroy(executor);
 }
 
+static void expect_settings(fx_executor *executor, fx_executor_config expected) {
+    fx_executor_config seen;
+    assert_int_equal(fx_executor_get_core_threads(executor, &seen.core_threads), 0);
+    assert_int_equal(seen.core_threads, expected.core_threads);
+    assert_int_equal(fx_executor_get_max_threads(executor, &seen.max_threads), 0);
+    assert_int_equal(seen.max_threads, expected.max_threads);
+    assert_int_equal(fx_executor_get_keep_alive(executor, &seen.keep_alive), 0);
+    assert_int_equal(seen.keep_alive, expected.keep_alive);
+    assert_int_equal(fx_executor_get_core_timeout(executor, &seen.core_timeout), 0);
+    assert_int_equal(seen.core_timeout, expected.core_timeout);
+    assert_int_equal(fx_executor_get_rejection(executor, &seen.rejection), 0);
+    assert_int_equal(seen.rejection, expected.rejection);
+}
+
+TEST(getters_give_the_config_and_then_each_change) {
+    fx_executor_config config = sized(1, 3, 4);
+    fx_executor *executor = make(config);
+    expect_settings(executor, config);
+    config.core_threads = config.max_threads = 2;
+    config.keep_alive = FX_SEC(7);
+    config.core_timeout = true;
+    config.rejection = FX_REJECT_CALLER_RUNS;
+    assert_int_equal(fx_executor_set_core_threads(executor, config.core_threads), 0);
+    assert_int_equal(fx_executor_set_max_threads(executor, config.max_threads), 0);
+    assert_int_equal(fx_executor_set_keep_alive(executor, config.keep_alive), 0);
+    assert_int_equal(fx_executor_set_core_timeout(executor, config.core_timeout), 0);
+    assert_int_equal(fx_executor_set_rejection(executor, config.rejection), 0);
+    expect_settings(executor, config);
+    assert_int_equal(fx_executor_get_core_threads(executor, NULL), -EINVAL);
+    assert_int_equal(fx_executor_get_core_threads(NULL, &config.core_threads), -EINVAL);
+    assert_int_equal(config.core_threads, 2);
+    fx_executor_destroy(executor);
+
+    executor = make((fx_executor_config)FX_EXECUTOR_CONFIG_INIT);
+    assert_int_equal(fx_executor_get_max_threads(executor, &config.max_threads), 0);
+    assert_true(config.max_threads >= 1);
+    fx_executor_destroy(executor);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hooks_surround_each_thread_and_task_and_a_failure_ends_no_worker),
         cmocka_unit_test(counts_are_exact_at_rest_and_after_termination),
         cmocka_unit_test(samples_tell_queueing_from_waiting_from_computing),
         cmocka_unit_test(a_setter_that_would_break_the_config_changes_nothing),
+        cmocka_unit_test(getters_give_the_config_and_then_each_change),
         cmocka_unit_test(raising_core_starts_workers_for_the_queued_tasks_only),
         cmocka_unit_test(idle_workers_follow_a_lower_core_and_a_shorter_keep_alive),
         cmocka_unit_test(lowering_max_retires_idle_workers_now_and_busy_ones_after_their_task),

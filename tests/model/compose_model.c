@@ -104,6 +104,70 @@ MODEL(compose_combination_ends_once, 10000) {
     fx_future_release(both);
 }
 
+MODEL(compose_any_of_takes_one_outcome, 10000) {
+    fx_future *inputs[] = {promised(), promised()}, *any;
+    REQUIRE(fx_future_any_of(inputs, 2, &any) == 0);
+    bool cancelled = fx_future_cancel(inputs[0], false);
+    fx_future_release(inputs[0]);
+    fx_future_release(inputs[1]);
+    void *result;
+    if (fx_future_get(any, FX_FOREVER, &result) == 0)
+        REQUIRE(*(int *)result == 1);
+    else
+        REQUIRE(cancelled && fx_future_error(any) == -ECANCELED);
+    fx_future_release(any);
+}
+
+static model_tally rounds;
+
+static void finish_round(void *promise) {
+    dawdle();
+    fx_promise_complete(promise, NULL);
+    fx_promise_release(promise);
+}
+
+static void hear_end(fx_future *future, void *promise) {
+    fx_promise_release(promise);
+}
+
+/* The last round returns a future that only a cancel can end, if `endless` is not NULL. */
+static int go_round(void *endless, void *input, fx_future **rest) {
+    fx_promise *promise;
+    fx_future *source;
+    REQUIRE(fx_promise_create(&promise, &source) == 0);
+    if (model_count(&rounds) == 4) {
+        *rest = source;
+        if (endless)
+            return fx_future_on_done(source, hear_end, promise);
+        fx_promise_complete(promise, values);
+        fx_promise_release(promise);
+        return 0;
+    }
+    model_spawn(finish_round, promise);
+    fx_compose_step how = {.then = go_round, .arg = endless};
+    how.cleanup = model_tallied(&rounds) == 1 ? clean_up : NULL;
+    REQUIRE(fx_future_compose_step(source, &how, rest) == 0);
+    fx_future_release(source);
+    dawdle();
+    return 0;
+}
+
+/* A cancel that was lost in a hand-over would leave the cleanup waiting. */
+MODEL(compose_loop_ends_or_is_cancelled_in_any_round, 20000) {
+    bool endless = model_choose(2);
+    fx_future *loop;
+    REQUIRE(go_round(endless ? values : NULL, NULL, &loop) == 0);
+    model_await(&rounds, (int)model_choose(4) + 1);
+    dawdle();
+    void *result;
+    if (endless)
+        REQUIRE(fx_future_cancel(loop, true));
+    else
+        REQUIRE(fx_future_get(loop, FX_FOREVER, &result) == 0 && result == values);
+    fx_future_release(loop);
+    model_await(&cleanups, 1);
+}
+
 MODEL(compose_completion_queue_is_destroyed_under_arrivals, 10000) {
     fx_completion_queue *queue;
     choose_spinning();

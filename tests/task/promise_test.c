@@ -156,6 +156,31 @@ TEST(with_no_success_the_leftmost_failure_is_given) {
     drop_pledge(right);
 }
 
+TEST(any_of_takes_the_first_outcome_of_any_kind) {
+    for (int outcome = 0; outcome < 3; outcome++) {
+        pledge slow = make_pledge();
+        pledge quick = make_pledge();
+        fx_future *any;
+        assert_int_equal(fx_future_any_of((fx_future *[]){slow.future, quick.future}, 2, &any), 0);
+        assert_int_equal(fx_future_state(any), FX_FUTURE_PENDING);
+        if (outcome == 0) {
+            fx_promise_complete(quick.promise, &a);
+            assert_ptr_equal(result_of(any), &a);
+        } else if (outcome == 1) {
+            fx_promise_fail(quick.promise, 6);
+            assert_int_equal(error_of(any), 6);
+        } else {
+            fx_future_cancel(quick.future, false);
+            assert_int_equal(error_of(any), -ECANCELED);
+        }
+        assert_true(fx_promise_complete(slow.promise, &b));
+        assert_int_equal(fx_future_any_of((fx_future *[]){slow.future, quick.future}, 2, &any), 0);
+        assert_ptr_equal(result_of(any), &b);
+        drop_pledge(slow);
+        drop_pledge(quick);
+    }
+}
+
 TEST(bad_arguments_are_refused) {
     pledge p = make_pledge();
     fx_future *made = NULL;
@@ -170,6 +195,7 @@ TEST(bad_arguments_are_refused) {
     assert_int_equal(fx_future_all_of(&p.future, SIZE_MAX, &made), -EINVAL);
     assert_int_equal(fx_future_all_of(&p.future, 1, NULL), -EINVAL);
     assert_int_equal(fx_future_first_success(&p.future, 0, &made), -EINVAL);
+    assert_int_equal(fx_future_any_of(&p.future, 0, &made), -EINVAL);
     assert_null(made);
     assert_true(fx_future_cancel(p.future, false));
     drop_pledge(p);
@@ -186,6 +212,7 @@ int main(void) {
         cmocka_unit_test(all_of_succeeds_when_all_do_and_for_nothing),
         cmocka_unit_test(first_success_passes_over_failures_and_keeps_the_winners_data),
         cmocka_unit_test(with_no_success_the_leftmost_failure_is_given),
+        cmocka_unit_test(any_of_takes_the_first_outcome_of_any_kind),
         cmocka_unit_test(bad_arguments_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,6 +104,21 @@ static long reconfigure(long count) {
     return changed;
 }
 
+static long read_settings(long count) {
+    int core, max;
+    int64_t keep_alive;
+    bool core_timeout;
+    fx_rejection rejection;
+    long read = 0;
+    for (long i = 0; i < count; i++)
+        read += fx_executor_get_core_threads(call_pool, &core) == 0 &&
+                fx_executor_get_max_threads(call_pool, &max) == 0 &&
+                fx_executor_get_keep_alive(call_pool, &keep_alive) == 0 &&
+                fx_executor_get_core_timeout(call_pool, &core_timeout) == 0 &&
+                fx_executor_get_rejection(call_pool, &rejection) == 0;
+    return read;
+}
+
 /* clang-format off */
 CALL_ROWS(
     {"call/execute-task", "Execute tasks that have a cleanup, then await idleness",
@@ -112,6 +127,7 @@ CALL_ROWS(
      submit_tasks, CALL_BATCHES},
     {"call/cancel", "Submit tasks behind a blocked worker, then cancel them",
      cancel_waiting, CALL_BATCHES},
+    {"call/settings", "Read the five settings that can be changed", read_settings, .n = 100000},
     {"call/reject", "Have a full pool refuse a task", reject, .n = 100000},
     {"call/caller-runs", "Have a full pool run a task on its caller", run_on_caller, .n = 100000},
     {"call/discard-oldest", "Have a full pool discard its oldest task",

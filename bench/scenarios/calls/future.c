@@ -96,6 +96,29 @@ static long first_success(long count) {
     return combine(count, fx_future_first_success, 1);
 }
 
+static long any_of(long count) {
+    return combine(count, fx_future_any_of, 1);
+}
+
+static int next_round(void *left, void *input, fx_future **rest) {
+    (void)input;
+    if (--*(long *)left == 0)
+        return 0;
+    return fx_future_compose(call_futures[0], next_round, left, rest);
+}
+
+static long compose_loop(long count) {
+    call_make_promises(1);
+    long left = count;
+    fx_future *loop;
+    fx_compose_step step = {.then = next_round, .arg = &left};
+    BENCH_OK(fx_future_compose_step(call_futures[0], &step, &loop));
+    call_fulfil_all(1);
+    bench_collect(loop);
+    fx_future_release(call_futures[0]);
+    return count - left;
+}
+
 static long pass_through(fx_completion_queue *queue, long count) {
     call_make_promises(count);
     for (long i = 0; i < count; i++) {
@@ -146,6 +169,9 @@ CALL_ROWS(
     {"call/all-of", "As call/promise, combined by all-of", all_of, CALL_BATCHES},
     {"call/first-success", "As call/promise, combined by first-success",
      first_success, CALL_BATCHES},
+    {"call/any-of", "As call/promise, combined by any-of", any_of, CALL_BATCHES},
+    {"call/compose", "Loop by steps that each return the next one's future",
+     compose_loop, .n = 50000},
     {"call/completion", "As call/promise, through a completion queue",
      queue_completions, CALL_BATCHES},
     {"call/completion-fd", "The same one at a time, setting and clearing the descriptor",

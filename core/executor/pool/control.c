@@ -93,6 +93,42 @@ int fx_executor_set_rejection(fx_executor *executor, fx_rejection rejection) {
     CHANGE(executor, rejection);
 }
 
+static int read_settings(fx_executor *executor, fx_executor_config *config, const void *out) {
+    if (!out)
+        return fx__fail(-EINVAL, "there is nowhere to put the setting");
+    int error = begin_change(executor, config);
+    if (!error)
+        fx__unlock(&executor->lock);
+    return error;
+}
+
+#define GET(executor, field)                                                                       \
+    fx_executor_config config;                                                                     \
+    int error = read_settings(executor, &config, field);                                           \
+    if (!error)                                                                                    \
+        *(field) = config.field;                                                                   \
+    return error
+
+int fx_executor_get_core_threads(fx_executor *executor, int *core_threads) {
+    GET(executor, core_threads);
+}
+
+int fx_executor_get_max_threads(fx_executor *executor, int *max_threads) {
+    GET(executor, max_threads);
+}
+
+int fx_executor_get_keep_alive(fx_executor *executor, int64_t *keep_alive) {
+    GET(executor, keep_alive);
+}
+
+int fx_executor_get_core_timeout(fx_executor *executor, bool *core_timeout) {
+    GET(executor, core_timeout);
+}
+
+int fx_executor_get_rejection(fx_executor *executor, fx_rejection *rejection) {
+    GET(executor, rejection);
+}
+
 static int prestart(fx_executor *executor, int most) {
     fx_executor_config config;
     int result = begin_change(executor, &config);

@@ -59,6 +59,40 @@ FX_API int fx_future_recover(fx_future *source, fx_recover_fn fn, void *arg, fx_
 /** Adds a step in full. */
 FX_API int fx_future_then_step(fx_future *source, const fx_step *step, fx_future **next);
 
+/**
+ * Follows a success by starting more work, and puts a handle to that work's future in `*inner`. The
+ * step takes the handle over, and ends as that future does; if `*inner` is left NULL it succeeds
+ * with NULL. `input` lasts only until this returns. Returning anything but 0 means that the step
+ * failed, and cancels `*inner`.
+ */
+typedef int (*fx_compose_fn)(void *arg, void *input, fx_future **inner);
+
+/** The same after a failure, or a cancellation as the error -ECANCELED. */
+typedef int (*fx_compose_recover_fn)(void *arg, int error, fx_future **inner);
+
+/** As fx_step, for functions that return a future. */
+typedef struct fx_compose_step {
+    fx_compose_fn then;            /**< Runs if the source succeeds. */
+    fx_compose_recover_fn recover; /**< Runs if it does not. */
+    void *arg;                     /**< Passed to those and to `cleanup`. */
+    /** Optional. Runs once the step has ended and is released. Cancelled work may outlast it. */
+    void (*cleanup)(void *arg);
+    const char *name; /**< Optional, for failure reports and hooks. Borrowed until `cleanup`. */
+    fx_executor *executor; /**< Where the function runs; NULL for inline. */
+} fx_compose_step;
+
+/**
+ * Runs `fn` inline if `source` succeeds; `*next` then ends as the future that `fn` returns.
+ * Cancelling `*next` cancels that future too, with the same `interrupt`, but never `source`.
+ *
+ * `fn` may return the future of another such step, and so on. That loop takes constant stack and
+ * memory, if the inner steps have no `cleanup` and no other handle or step.
+ */
+FX_API int fx_future_compose(fx_future *source, fx_compose_fn fn, void *arg, fx_future **next);
+
+/** Adds such a step in full. */
+FX_API int fx_future_compose_step(fx_future *source, const fx_compose_step *step, fx_future **next);
+
 FX_END_DECLS
 
 #endif

@@ -38,6 +38,12 @@ FX_API int fx_future_all_of(fx_future *const *futures, size_t count, fx_future *
  */
 FX_API int fx_future_first_success(fx_future *const *futures, size_t count, fx_future **first);
 
+/**
+ * Makes `*any`, which ends as the first input to end does, even if that is a failure. Of inputs
+ * that have already ended it takes the leftmost. Otherwise it is like fx_future_first_success().
+ */
+FX_API int fx_future_any_of(fx_future *const *futures, size_t count, fx_future **any);
+
 FX_END_DECLS
 
 #endif
