@@ -118,6 +118,10 @@ void fx__credits_spoil(fx_sched *sched) {
     } while (!advance(sched, &epoch,
                       state_of(epoch) == FX_EPOCH_COUNTING ? FX_EPOCH_COUNTING : FX_EPOCH_SPOILT));
     wake_waiters(sched);
+    /* The count that we spoilt may not be tried again, and until one ends nobody keeps credits. */
+    int64_t bound;
+    if (state_of(epoch) == FX_EPOCH_COUNTING)
+        recount(sched, epoch, false, &bound);
 }
 
 void fx__credit_free(fx_sched *sched) {

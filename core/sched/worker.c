@@ -101,6 +101,7 @@ static void drop_dead_jobs(fx_worker *worker) {
          left -= count) {
         size_t live = 0;
         fx__worker_expect_jobs(worker);
+        atomic_fetch_add(&sched->moves, 1);
         count = fx__deque_take_many(&worker->deque, jobs, MIN(left, FX_INBOX_STRIDE));
         for (size_t i = 0; i < count; i++) {
             if (!sched->settings.ops->is_dead(jobs[i])) {

@@ -73,6 +73,7 @@ FX_HOT bool fx__worker_try_push(fx_worker *worker, const fx_job *jobs, size_t co
     if (fx__unlikely(!fx__epoch_holds(worker) || !atomic_load(&sched->local))) {
         fx__add_to_balance(worker, (int64_t)count);
         fx__worker_receive_jobs(worker, NULL, 0);
+        fx__light_fence(); /* as in fx__credit_keep() */
         fx__credits_spoil(sched);
         return false;
     }
