@@ -24,8 +24,9 @@ enum {
 
 typedef struct fx_slab {
     LIST_ENTRY(fx_slab) link; /* in with_room, while it has a free block */
-    fx_block_tag *free;
-    unsigned in_use;
+    fx_block_tag *free;       /* blocks that were given back */
+    unsigned carved;          /* blocks from here on are free too */
+    unsigned capacity, in_use;
 } fx_slab;
 
 bool fx__slabs_in_surplus(fx_slabs *slabs) {
@@ -50,13 +51,7 @@ static fx_slab *new_slab(size_t room) {
         return NULL;
     if (__lsan_register_root_region)
         __lsan_register_root_region(slab, SLAB_SIZE);
-    fx_block_tag **end = &slab->free;
-    size_t stride = room + sizeof(fx_block_tag);
-    for (size_t at = FX_CACHE_LINE; at + stride <= SLAB_SIZE; at += stride) {
-        *end = (fx_block_tag *)((char *)slab + at + room);
-        (*end)->memory = slab;
-        end = &(*end)->next;
-    }
+    slab->capacity = (unsigned)((SLAB_SIZE - FX_CACHE_LINE) / (room + sizeof(fx_block_tag)));
     return slab;
 }
 
@@ -66,16 +61,33 @@ static void free_slab(fx_slab *slab) {
     fx__unmap(slab, SLAB_SIZE);
 }
 
-static fx_block_tag *take_from(fx_slab *slab, unsigned *count) {
-    fx_block_tag *first = slab->free;
-    fx_block_tag *last = first;
-    unsigned taken = 1;
-    for (; taken < *count && last->next; taken++)
-        last = last->next;
-    slab->free = last->next;
-    last->next = NULL;
+static bool is_full(const fx_slab *slab) {
+    return !slab->free && slab->carved == slab->capacity;
+}
+
+/* Carving reads no block, so its cache misses overlap, as those of walking a list cannot. */
+static fx_block_tag *take_one(fx_slab *slab, size_t room) {
+    fx_block_tag *block = slab->free;
+    if (block) {
+        slab->free = block->next;
+        return block;
+    }
+    size_t at = FX_CACHE_LINE + slab->carved++ * (room + sizeof *block);
+    block = (fx_block_tag *)((char *)slab + at + room);
+    block->memory = slab;
+    return block;
+}
+
+static fx_block_tag *take_from(fx_slab *slab, size_t room, unsigned *count) {
+    fx_block_tag *first = NULL, **end = &first;
+    unsigned taken = 0;
+    for (; taken < *count && !is_full(slab); taken++) {
+        *end = take_one(slab, room);
+        end = &(*end)->next;
+    }
+    *end = NULL;
     slab->in_use += taken;
-    if (!slab->free)
+    if (is_full(slab))
         LIST_REMOVE(slab, link);
     *count = taken;
     return first;
@@ -91,7 +103,7 @@ fx_block_tag *fx__slabs_take(fx_slabs *slabs, size_t room, unsigned *count) {
         fx__lock(&slabs->lock);
         add_slab(slabs, slab);
     }
-    fx_block_tag *list = take_from(LIST_FIRST(&slabs->with_room), count);
+    fx_block_tag *list = take_from(LIST_FIRST(&slabs->with_room), room, count);
     fx__unlock(&slabs->lock);
     return list;
 }
@@ -100,11 +112,15 @@ fx_block_tag *fx__slabs_take(fx_slabs *slabs, size_t room, unsigned *count) {
 static bool put_back(fx_slabs *slabs, fx_block_tag *block) {
     fx_slab *slab = block->memory;
     assert(slab->in_use > 0);
-    if (!slab->free)
+    if (is_full(slab))
         LIST_INSERT_HEAD(&slabs->with_room, slab, link);
     block->next = slab->free;
     slab->free = block;
-    if (--slab->in_use > 0 || !fx__slabs_in_surplus(slabs))
+    if (--slab->in_use > 0)
+        return false;
+    slab->free = NULL;
+    slab->carved = 0;
+    if (!fx__slabs_in_surplus(slabs))
         return false;
     LIST_REMOVE(slab, link);
     atomic_fetch_sub(&slabs->mapped, 1);
