@@ -91,6 +91,7 @@ fx_worker *fx__sched_add(fx_sched *sched, size_t size) {
     worker->sched = sched;
     worker->index = index;
     worker->batch_size = 1;
+    worker->spin.pausing.skip = 1; /* its creator may be waiting for this CPU */
     worker->parker = &worker->waiter.parker;
     worker->waiter.worker = worker;
     worker->waiter.stop = &worker->stop;

@@ -95,14 +95,10 @@ static void sleep_once(fx_worker *worker, int64_t deadline) {
     fx_sched *sched = worker->sched;
     if (sched->settings.ops->before_sleep)
         sched->settings.ops->before_sleep(worker);
-    int64_t soon = fx__deadline(worker->patience);
     if (!fx__idle_sleep(&sched->idle, worker->index, deadline))
         return;
     fx__count(&worker->parks);
     FX_PROBE(park, sched->settings.name, worker->index);
-    /* A spin would have paid. */
-    if (!fx__expired(soon))
-        worker->spin.pausing = (fx_backoff){0};
 }
 
 /* Tells the scheduler what the worker has kept to itself while it was busy. */
