@@ -183,6 +183,26 @@ TEST(a_long_loop_takes_flat_memory_and_a_cancel_stops_it) {
     }
 }
 
+static int cancel_future(void *future) {
+    return !fx_future_cancel(future, false);
+}
+
+TEST(deeply_nested_steps_end_and_are_cancelled_on_a_flat_stack) {
+    fx_executor *executor = make_either(1, NULL);
+    for (int cancel = 0; cancel < 2; cancel++) {
+        pledge p = make_pledge();
+        fx_future *outer = fx_future_retain(p.future);
+        for (long i = kit_rounds(100000); i > 0; i--)
+            outer = following(outer);
+        if (cancel)
+            assert_int_equal(finish(submit_run(executor, cancel_future, outer)), 0);
+        assert_int_equal(fx_promise_complete(p.promise, NULL), !cancel);
+        assert_int_equal(finish(outer), cancel ? -ECANCELED : 0);
+        drop_pledge(p);
+    }
+    fx_executor_destroy(executor);
+}
+
 TEST(an_inner_step_that_someone_else_holds_ends_truly) {
     pledge source = make_pledge(), last = make_pledge();
     fx_future *inner;
@@ -218,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_cancel_reaches_the_returned_future_but_not_the_source_or_a_shared_one),
         cmocka_unit_test(a_future_that_is_returned_after_a_cancel_or_with_an_error_is_cancelled),
         cmocka_unit_test(a_long_loop_takes_flat_memory_and_a_cancel_stops_it),
+        cmocka_unit_test(deeply_nested_steps_end_and_are_cancelled_on_a_flat_stack),
         cmocka_unit_test(an_inner_step_that_someone_else_holds_ends_truly),
         cmocka_unit_test(misuse_is_refused),
     };

@@ -166,6 +166,18 @@ static int step_on(fx_executor *executor, fx_future *source, atomic_int *runs) {
     return error ? error : outcome_of(next);
 }
 
+static int race_alone(void *source, void *input, fx_future **inner) {
+    fx_future *only = source;
+    return fx_future_any_of(&only, 1, inner);
+}
+
+static int compose_on(fx_executor *executor, fx_future *source) {
+    fx_future *next;
+    fx_compose_step step = {.then = race_alone, .arg = source, .executor = executor};
+    int error = fx_future_compose_step(source, &step, &next);
+    return error ? error : outcome_of(next);
+}
+
 static void composition(void) {
     fx_executor *executor = new_pool(fx_preset_fixed(1, 4));
     atomic_int runs = 0;
@@ -183,6 +195,8 @@ static void composition(void) {
     MUST(fx_completion_queue_add(queue, futures[3], NULL));
     CHECK(runs == 0 && fx_promise_complete(promise, NULL));
     MUST(step_on(executor, futures[0], &runs));
+    MUST(compose_on(executor, futures[0]));
+    MUST(compose_on(NULL, futures[0]));
     CHECK(fx_completion_queue_take(queue, 0, &taken, NULL) == 0 && finish(taken) == 0);
     for (int i = 0; i < 5; i++)
         CHECK(finish(futures[i]) == 0);

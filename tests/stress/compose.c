@@ -67,7 +67,10 @@ static void combine_with_promise(fx_future *source, dice *d) {
     fx_future *inputs[2] = {source}, *both;
     fx_promise *promise;
     CHECK(fx_promise_create(&promise, &inputs[1]) == 0);
-    CHECK((one_in(d, 2) ? fx_future_all_of : fx_future_first_success)(inputs, 2, &both) == 0);
+    if (one_in(d, 3))
+        CHECK(fx_future_any_of(inputs, 2, &both) == 0);
+    else
+        CHECK((one_in(d, 2) ? fx_future_all_of : fx_future_first_success)(inputs, 2, &both) == 0);
     listen_to(both);
     if (one_in(d, 3))
         fx_future_cancel(one_in(d, 2) ? both : inputs[1], false);
