@@ -8,7 +8,12 @@ fx_executor *fx_forkjoin_executor(fx_forkjoin *pool) {
 
 static void call_body(fx_frame *cursor, void *future) {
     (void)cursor;
-    fx__future_ran(future, fx__future_call(future));
+    fx_waiter *self = fx__current;
+    void *home = self->home;
+    self->home = self->forkjoin; /* as on one of the pool's workers */
+    int error = fx__future_call(future);
+    self->home = home;
+    fx__future_ran(future, error);
 }
 
 /* Outside any group that the caller is in. */
@@ -18,6 +23,7 @@ static int run_on_caller(fx_forkjoin *pool, const fx_task *task, fx_future **fut
                                      FX_CLAIMED | (future ? FX_HOLD : 0));
     if (!made)
         return -ENOMEM;
+    fx__future_take_context(made);
     fx_place place;
     fx__place_enter(&place, pool);
     place.group = NULL;

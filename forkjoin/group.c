@@ -146,7 +146,8 @@ OUT_OF_LINE fx_seat *lease_seat(fx_group *group) {
     if (seat) {
         bool nested = place && place->pool == group->pool && place->seat;
         fx_frame *parent = nested ? fx__seat_heritage(place->seat).parent : NULL;
-        fx__seat_set_heritage(seat, (fx_heritage){parent, NULL, fx__fp_mode()});
+        fx__seat_begin(seat, parent, NULL);
+        fx__current->record.groups++;
         group->oldest = seat->cursor = seat->frames;
     }
     return group->seat = seat;
@@ -293,6 +294,7 @@ int fx_group_join(fx_group *group) {
     } else if (group->seat) {
         fx__declare_empty(group->seat);
         fx__seat_release(group->seat);
+        fx__current->record.groups--;
     }
     if (fx__unlikely(group->graph))
         fx__graph_free(group->graph);

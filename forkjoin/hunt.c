@@ -1,5 +1,6 @@
 #include "forkjoin/hunt.h"
 
+#include "core/task/running.h"
 #include "forkjoin/fp_switch.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
@@ -41,11 +42,15 @@ void fx__run_stolen(const fx_thief *thief, fx_frame *cursor) {
     place.seat = seat;
     place.group = frame->group;
     fx_heritage own = fx__seat_heritage(seat);
-    fx__seat_set_heritage(seat, (fx_heritage){frame, frame->group, frame->fp_mode});
-    uint64_t own_mode = fx__switch_fp_mode(frame->fp_mode);
+    fx__seat_set_heritage(seat, (fx_heritage){frame, frame->group, frame->origin});
+    uint64_t own_mode = fx__switch_fp_mode(frame->origin->fp_mode);
     fx__set_fp_flags(0);
 
+    fx_waiter *self = fx__current;
+    fx_beneath beneath;
+    fx__record_adopt(self, &beneath, &frame->origin->identity);
     thief->run(cursor, frame->data);
+    fx__record_leave(self, &beneath);
     frame = fx__seat_heritage(seat).parent; /* see fx__hold_parent_instead() */
     uint16_t raised = fx__fp_flags();
     if (raised)

@@ -1,19 +1,18 @@
 /* Entering a pool. */
 #include "forkjoin/place.h"
 
-#include "core/base/fp_mode.h"
 #include "forkjoin/share.h"
 
 static void run_nested(const fx_place *place, fx_frame_fn run, void *data) {
     fx_seat *seat = place->seat;
     fx_frame *cursor = fx__seat_find_cursor(seat);
     fx_heritage outer = fx__seat_heritage(seat);
-    fx_heritage inner = {outer.parent, place->group, fx__fp_mode()};
-    if (fx__likely(inner.group == outer.group && inner.fp_mode == outer.fp_mode)) {
+    if (fx__likely(place->group == outer.group && fx__origin_is_here(outer.origin))) {
         run(cursor, data);
     } else {
         fx__share_all(seat, cursor);
-        fx__seat_set_heritage(seat, inner);
+        fx_origin origin = fx__origin_here();
+        fx__seat_set_heritage(seat, (fx_heritage){outer.parent, place->group, &origin});
         run(cursor, data);
         fx__seat_set_heritage(seat, outer);
     }
@@ -37,7 +36,7 @@ void fx__place_run(fx_place *place, fx_frame_fn run, void *data) {
         return;
     }
     place->seat = seat;
-    fx__seat_set_heritage(seat, (fx_heritage){NULL, place->group, fx__fp_mode()});
+    fx__seat_begin(seat, NULL, place->group);
     run(seat->frames, data);
     fx__declare_empty(seat);
     fx__seat_release(seat);

@@ -5,7 +5,8 @@
 #define FX_FORKJOIN_SEAT_H
 
 #include "core/base/counter.h"
-#include "core/base/wait_queue.h"
+#include "core/base/fp_mode.h"
+#include "core/base/waiter.h"
 #include "core/sched/deque.h"
 #include "forkjoin/gate.h"
 
@@ -25,11 +26,27 @@ enum {
     FX_FRAME_KEPT  /* below the split, but the deque had no memory for it */
 };
 
+/* The caller of a fork-join call, as it was then. It outlasts the call's frames. */
+typedef struct fx_origin {
+    fx_identity identity;
+    fx_fp_mode fp_mode;
+} fx_origin;
+
+static inline fx_origin fx__origin_here(void) {
+    return (fx_origin){fx__current->record.identity, fx__fp_mode()};
+}
+
+static inline bool fx__origin_is_here(const fx_origin *origin) {
+    const fx_identity *a = &origin->identity, *b = &fx__current->record.identity;
+    return a->cancel == b->cancel && a->stop == b->stop && a->pool == b->pool &&
+           a->values == b->values && a->name == b->name && origin->fp_mode == fx__fp_mode();
+}
+
 /* What forked work takes from the code that forked it. */
 typedef struct {
     fx_frame *parent; /* the nearest stolen frame that it descends from */
     struct fx_group *group;
-    uint64_t fp_mode;
+    const fx_origin *origin;
 } fx_heritage;
 
 typedef struct fx_seat {
@@ -50,7 +67,11 @@ typedef struct fx_seat {
     /* The heritage of every private frame, so it changes only while there are none. */
     alignas(FX_CACHE_LINE) _Atomic(fx_frame *) parent;
     _Atomic(struct fx_group *) group;
-    _Atomic(uint64_t) fp_mode;
+    _Atomic(const fx_origin *) origin;
+
+    /* Of the call that has leased it. Seldom changed, so thieves usually have it in their caches.
+     */
+    alignas(FX_CACHE_LINE) fx_origin first_origin;
 
     alignas(FX_CACHE_LINE) _Atomic(bool) leased;
     fx_frame *cursor; /* the owner's; only a hint, unless its place says that it is exact */
@@ -98,14 +119,21 @@ static inline fx_heritage fx__seat_heritage(fx_seat *seat) {
     /* Acquire: pairs with the release below. Model: as in fx__frame_parent(). */
     return (fx_heritage){atomic_load_explicit(&seat->parent, memory_order_acquire),
                          atomic_load_explicit(&seat->group, memory_order_relaxed),
-                         atomic_load_explicit(&seat->fp_mode, memory_order_relaxed)};
+                         atomic_load_explicit(&seat->origin, memory_order_relaxed)};
 }
 
 static inline void fx__seat_set_heritage(fx_seat *seat, fx_heritage heritage) {
     /* Release: pairs with the acquire above. Model: as in fx__frame_parent(). */
     atomic_store_explicit(&seat->parent, heritage.parent, memory_order_release);
     atomic_store_explicit(&seat->group, heritage.group, memory_order_relaxed);
-    atomic_store_explicit(&seat->fp_mode, heritage.fp_mode, memory_order_relaxed);
+    atomic_store_explicit(&seat->origin, heritage.origin, memory_order_relaxed);
+}
+
+/* Makes the caller the origin of a seat that has no frames. */
+static inline void fx__seat_begin(fx_seat *seat, fx_frame *parent, struct fx_group *group) {
+    if (!fx__origin_is_here(&seat->first_origin))
+        seat->first_origin = fx__origin_here();
+    fx__seat_set_heritage(seat, (fx_heritage){parent, group, &seat->first_origin});
 }
 
 static inline fx_frame *fx__frame_parent(const fx_frame *frame) {
@@ -119,7 +147,7 @@ static inline void fx__frame_inherit(fx_frame *frame, fx_heritage heritage) {
     /* Release: pairs with fx__frame_parent(). Model: as there. */
     __atomic_store_n(&frame->parent, heritage.parent, __ATOMIC_RELEASE);
     frame->group = heritage.group;
-    frame->fp_mode = heritage.fp_mode;
+    frame->origin = heritage.origin;
 }
 
 #endif

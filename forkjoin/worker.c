@@ -1,13 +1,12 @@
 #include "forkjoin/worker.h"
 
-#include "core/base/fp_mode.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
 
 /* A worker's context, on its stack. */
 typedef struct {
-    fx_place place; /* first: it is also where a task that the worker runs out of turn stands */
+    fx_place place;
     fx_thief thief;
     bool takes_jobs;
 } hunter;
@@ -105,12 +104,14 @@ FX_HOT void hunt(fx_worker *worker, fx_job first, bool takes_jobs) {
     fx_seat *seat = self.place.seat =
         is_spare(worker) ? fx__seat_lease(pool) : fx__forkjoin_seat(pool, worker->index + 1);
     if (seat && takes_jobs)
-        fx__seat_set_heritage(seat, (fx_heritage){&pool->submitted, NULL, fx__fp_mode()});
+        fx__seat_begin(seat, &pool->submitted, NULL);
     worker->context = &self;
-    if (takes_jobs)
+    if (takes_jobs) {
+        worker->waiter.home = &self.place;
         fx__pool_run_first(worker, first);
+    }
     fx__worker_loop(worker, (fx_loop_ops){fx__pool_take, attend, run});
-    worker->context = NULL;
+    worker->context = worker->waiter.home = NULL;
     if (seat && is_spare(worker))
         fx__seat_release(seat);
     fx__place_leave(&self.place);

@@ -24,7 +24,8 @@ void fx__raise(fx_signal *signal) {
 
 bool fx_interrupted(void) {
     fx_waiter *self = fx__current;
-    return self && (fx__raised(self->task) || fx__raised(self->stop));
+    return self &&
+           (fx__raised(self->record.identity.cancel) || fx__raised(self->record.identity.stop));
 }
 
 static int outcome(const fx_wait *wait) {
@@ -65,7 +66,9 @@ int fx__wait(const fx_wait *wait) {
     fx_waiter *self = fx__waiter();
     fx_parker *parker = wait->parker ? wait->parker : &self->parker;
     /* A fiber's carrier hears the stop for it, and then wakes it. */
-    fx_signal *signals[] = {self->task, self->parker.ops ? NULL : self->stop};
+    const fx_identity *task = &self->record.identity;
+    fx_signal *signals[] = {task->cancel,
+                            self->parker.ops && task->stop == self->stop ? NULL : task->stop};
     fx_wait_node nodes[] = {{.parker = parker}, {.parker = parker}};
     size_t count = wait->interruptible ? 2 : 0;
 

@@ -3,34 +3,31 @@
 #ifndef FX_BASE_WAITER_H
 #define FX_BASE_WAITER_H
 
+#include "core/base/record.h"
 #include "core/base/spin.h"
-#include "core/base/wait_queue.h"
 
 #include <fastexec/interrupt.h>
-
-/* Something that can interrupt a task. Only FX_INTERRUPT means anything here; the other bits of
- * the word are its owner's. Whoever sets the bit then wakes all of the queue. */
-typedef struct {
-    _Atomic(uint64_t) word;
-    fx_wait_queue queue;
-} fx_signal;
-
-enum {
-    FX_INTERRUPT = 1
-};
 
 /* Only `parker` is touched by other threads. The slots let higher layers keep what would be
  * thread-local if fibers did not share threads. */
 typedef struct {
     fx_parker parker;
     fx_spin spin;
-    fx_signal *task; /* raised by a cancel of the running task; NULL if it has no future */
+    union {
+        fx_record record;
+        fx_signal *task; /* its first field */
+    };
+    void *forkjoin; /* the running task's place in a fork-join call */
+
+    /* Where each task that runs here starts from. */
+    void *home;      /* that place */
     fx_signal *stop; /* raised by shutdown-now; NULL outside an executor */
 
     struct fx_future_owner *owner; /* the executor that this thread or fiber works for */
     struct fx_worker *worker;      /* its worker or carrier there */
-    void *forkjoin;                /* the fork-join call in progress */
     struct fx_listener *deferred;  /* listeners put off to bound the stack */
+    struct fx_tap *due_taps;       /* interrupts that it has yet to pass on */
+    unsigned relaying;             /* passes over those, nested on this stack */
     unsigned listening;            /* listeners nested on this stack */
     unsigned borrowing;            /* tasks nested on it, each run by a get on its own future */
 } fx_waiter;

@@ -29,6 +29,7 @@ fx_worker *fx__crew_add(fx_crew *crew, size_t size) {
         return NULL;
     ((fx_member *)worker)->number = worker->index;
     worker->waiter.owner = &crew->executor.owner;
+    worker->waiter.record = fx__base_record(worker);
     if (atomic_load(&crew->executor.state) >= FX_EXECUTOR_STOPPING)
         fx__raise(&worker->stop);
     return worker;

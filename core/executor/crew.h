@@ -30,6 +30,12 @@ static inline fx_crew *fx__crew_of(fx_worker *worker) {
     return FX_CONTAINER_OF(worker->sched, fx_crew, sched);
 }
 
+/* The record that a worker's or a fiber's plain jobs share. One that dirties it cleans it. */
+static inline fx_record fx__base_record(fx_worker *worker) {
+    return (fx_record){
+        .identity = {.stop = &worker->stop, .pool = &fx__crew_of(worker)->executor.owner}};
+}
+
 /* The caller's worker, if that is one of this scheduler's. */
 FX_HOT fx_worker *fx__own_worker(fx_sched *sched) {
     fx_worker *worker = fx__current ? fx__current->worker : NULL;
@@ -81,7 +87,9 @@ typedef enum {
 } fx_free_at;
 
 void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at);
-void fx__run_failed(fx_worker *worker, fx_job job, int error);
+
+/* After a plain job that has failed, or has dirtied the record. */
+void fx__run_tidy(fx_worker *worker, fx_job job, int error);
 
 /* Runs a job, on the worker's thread or one of its fibers, and settles it. */
 FX_HOT void fx__run(fx_worker *worker, fx_job job, fx_free_at free_at) {
@@ -96,8 +104,8 @@ FX_HOT void fx__run(fx_worker *worker, fx_job job, fx_free_at free_at) {
     int error = fx__job_function(job)(job.data);
     FX_PROBE(finish, worker->sched->settings.name, error);
     fx__count(&worker->completed);
-    if (fx__unlikely(error))
-        fx__run_failed(worker, job, error);
+    if (fx__unlikely(error) || fx__record_is_dirty(&fx__current->record))
+        fx__run_tidy(worker, job, error);
     if (free_at == FX_FREE_AT_END)
         fx__credit_keep(worker);
     fx__worker_settle(worker);

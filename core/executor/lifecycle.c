@@ -6,6 +6,7 @@
 #include "core/base/counter.h"
 #include "core/base/unwind.h"
 #include "core/executor/executor.h"
+#include "core/task/relay.h"
 
 #include <errno.h>
 
@@ -25,7 +26,10 @@ static void run_terminate_hook(fx_executor *executor) {
     /* So that the hook cannot wait for the termination that is waiting for it. */
     self->owner = &executor->owner;
     self->worker = NULL;
+    fx_beneath beneath;
+    fx__record_enter(self, &beneath, NULL, NULL, NULL);
     executor->settings.on_terminate(executor->settings.context);
+    fx__record_leave(self, &beneath);
     self->owner = owner;
     self->worker = worker;
 }
@@ -93,6 +97,7 @@ int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *
     drain(executor, each, context);
     atomic_fetch_sub(&executor->drainers, 1);
     fx__wake_all(&executor->changed);
+    fx__relays_pass_on();
     if (first)
         fx__executor_let_close(executor);
     fx__executor_let_end(executor);

@@ -7,9 +7,13 @@
 
 static void call_thread_hook(fx_worker *worker, fx_thread_hook hook) {
     FX_NO_UNWIND();
-    if (hook)
-        hook((int)((fx_member *)worker)->number, fx__crew_of(worker)->executor.settings.context);
-    __asm__ volatile(""); /* a tail call would take this frame off the stack */
+    if (!hook)
+        return;
+    fx_beneath beneath;
+    fx__record_enter(&worker->waiter, &beneath, NULL, NULL, NULL);
+    worker->waiter.record.identity.pool = NULL; /* a hook is not a job */
+    hook((int)((fx_member *)worker)->number, fx__crew_of(worker)->executor.settings.context);
+    fx__record_leave(&worker->waiter, &beneath);
 }
 
 void fx__member_begin(fx_worker *worker) {
@@ -29,15 +33,21 @@ int fx_worker_index(void) {
     return member ? (int)member->number : -1;
 }
 
-void fx__run_failed(fx_worker *worker, fx_job job, int error) {
+void fx__run_tidy(fx_worker *worker, fx_job job, int error) {
     fx_task task = fx__job_task(job);
-    fx__count(&worker->failed);
-    fx__report(&fx__crew_of(worker)->executor.owner, &task, error);
+    error = fx__record_outcome(fx__current, error);
+    if (error) {
+        fx__count(&worker->failed);
+        fx__report(&fx__crew_of(worker)->executor.owner, &task, error);
+    }
+    fx__record_clean(&fx__current->record);
 }
 
 static int call(fx_job job) {
     fx_future *future = fx__job_future(job);
-    return future ? fx__future_call(future) : fx__job_function(job)(job.data);
+    if (future)
+        return fx__body_call(fx__current, future);
+    return fx__record_outcome(fx__current, fx__job_function(job)(job.data));
 }
 
 static int call_timed(fx_crew *crew, fx_job job, uint64_t weight) {
@@ -78,25 +88,31 @@ static int call_hooked(fx_worker *worker, fx_job job) {
     return error;
 }
 
-FX_HOT int call_future(fx_worker *worker, fx_future *future) {
+FX_HOT int call_unhooked(fx_worker *worker, fx_waiter *self, fx_future *future) {
     fx__count(&worker->begun);
     FX_PROBE(start, worker->sched->settings.name, future->task.arg);
-    int error = fx__future_call(future);
+    int error = fx__body_call(self, future);
     FX_PROBE(finish, worker->sched->settings.name, error);
     return error;
 }
 
-/* Counts come before the future ends, so whoever gets its outcome finds them up to date. */
-FX_HOT void run_claimed(fx_worker *worker, fx_job job) {
-    fx_future *future = fx__job_future(job);
-    bool is_usual = future && fx__counted(&worker->begun) < worker->review_at;
-    int error = is_usual ? call_future(worker, future) : call_hooked(worker, job);
+static void run_plain(fx_worker *worker, fx_job job) {
+    int error = call_hooked(worker, job);
     fx__count(&worker->completed);
-    if (!future) {
-        if (error)
-            fx__run_failed(worker, job, error);
-        return;
-    }
+    fx__run_tidy(worker, job, error);
+}
+
+/* Counts come before the future ends, so whoever gets its outcome finds them up to date. */
+FX_HOT void run_future(fx_worker *worker, fx_future *future) {
+    FX_NO_UNWIND();
+    fx_waiter *self = fx__current;
+    fx_beneath beneath;
+    fx__body_begin(self, &beneath, future);
+    int error = fx__counted(&worker->begun) < worker->review_at
+                    ? call_unhooked(worker, self, future)
+                    : call_hooked(worker, (fx_job){FX_JOB_FUTURE, future});
+    fx__body_end(self, &beneath, future, error);
+    fx__count(&worker->completed);
     bool cancelled = fx__future_word(future) & FX_CANCELLED_BIT;
     if (cancelled)
         fx__count(&worker->cancelled);
@@ -118,8 +134,12 @@ void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at) {
     bool live = fx__executor_claim(&crew->executor, job);
     if (live && has_credit && free_at == FX_FREE_AT_START)
         fx__credit_keep(worker);
-    if (live)
-        run_claimed(worker, job);
+    if (live && fx__job_future(job))
+        run_future(worker, job.data);
+    else if (live)
+        run_plain(worker, job);
+    if (fx__record_is_dirty(&fx__current->record)) /* by a cleanup */
+        fx__record_clean(&fx__current->record);
     /* A cancel has already freed the credit of a dead job that had one. */
     if (free_at == FX_FREE_AT_END && (live || !has_credit))
         fx__credit_keep(worker);
@@ -147,7 +167,7 @@ void fx__run_early(fx_worker *worker, fx_future *future) {
         if (timed)
             fx__worker_start_timing(worker);
         fx__credit_keep(worker);
-        run_claimed(worker, (fx_job){FX_JOB_FUTURE, future});
+        run_future(worker, future);
         if (timed)
             fx__worker_stop_timing(worker);
     }

@@ -62,6 +62,8 @@ int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg) {
         return fx__executor_check(executor);
     if (fx__unlikely(!fn))
         return fx__check_task(NULL);
+    if (fx__unlikely(fx__current_values()))
+        return fx_executor_execute_task(executor, &(fx_task){.run = fn, .arg = arg});
     return offer(executor, (fx_job){(uintptr_t)fn, arg}, arg, FX_BY_POLICY);
 }
 
@@ -73,6 +75,8 @@ int fx_executor_execute_batch(fx_executor *executor, fx_run_fn fn, void *const *
     if (!error && count && !args)
         error = fx__fail(-EINVAL, "args is NULL");
     size_t done = 0;
+    while (!error && done < count && fx__current_values())
+        done += !(error = fx_executor_execute(executor, fn, args[done]));
     for (size_t taken; !error && done < count; done += taken) {
         fx_job jobs[FX_INBOX_STRIDE];
         size_t now = MIN(count - done, FX_INBOX_STRIDE);
@@ -91,16 +95,17 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
     int error = fx__check_task(task);
     if (error)
         return error;
-    if (!handle && task->run && !task->cleanup && !task->name)
+    if (!handle && task->run && !task->cleanup && !task->name && !fx__current_values())
         return offer(executor, (fx_job){(uintptr_t)task->run, task->arg}, task->arg, timeout);
 
     uint64_t word = FX_ENTRY | FX_CREDITED | (handle ? FX_HOLD : 0);
     fx_future *future = fx__future_new(task, &executor->owner, word);
     if (!future)
         return -ENOMEM;
+    fx__future_take_context(future);
     error = fx__executor_offer(executor, future, timeout);
     if (error)
-        future->kind->free(future);
+        fx__future_discard(future);
     else if (handle)
         *handle = future;
     return error;

@@ -39,10 +39,10 @@ static int apply(continuation *c, fx_future *source, void **result) {
 static void run_inline(continuation *c, fx_future *source) {
     fx_future *future = &c->stage.future;
     fx_waiter *self = fx__waiter();
-    fx_signal *outer = self->task;
-    self->task = &future->signal;
-    int error = apply(c, source, &future->result);
-    self->task = outer;
+    fx_beneath beneath;
+    fx__body_begin(self, &beneath, future);
+    int error = fx__record_outcome(self, apply(c, source, &future->result));
+    fx__body_end(self, &beneath, future, error);
     fx__future_end(future, error ? FX_FAILED_BIT : FX_SUCCEEDED_BIT, error);
 }
 
@@ -81,7 +81,11 @@ static int submit(errand *e) {
         return -ESHUTDOWN;
     fx_task task = {
         .call = run_as_task, .arg = e, .cleanup = let_go, .name = e->step.stage.future.task.name};
+    fx_waiter *self = fx__waiter();
+    fx_beneath beneath;
+    fx__body_begin(self, &beneath, &e->step.stage.future);
     int error = fx_executor_submit_task(executor, &task, &e->run);
+    fx__record_leave(self, &beneath);
     fx__executor_let_end(executor);
     return error;
 }
@@ -162,6 +166,7 @@ FX_HOT int add_step(fx_future *source, const fx_step *step, fx_future **next) {
     fx_task task = {.arg = step->arg, .cleanup = step->cleanup, .name = step->name};
     /* A step that has a handle is usually followed by another. */
     fx__stage_init(&c->stage, &kind, &task, owner, FX_TIED | (next ? FX_LISTENED | FX_HOLD : 0));
+    fx__future_take_context(&c->stage.future);
     if (owner)
         fx__owner_retain(owner);
     else

@@ -80,7 +80,7 @@ static inline void fx__carrier_make_ready(fx_carrier *carrier, fx_fiber *fiber) 
 /* The same, for one that has waited, and whose stack may have left the cache. */
 static inline void fx__carrier_wake(fx_carrier *carrier, fx_fiber *fiber) {
     fx__stack_prefetch(fiber->context.sp);
-    __builtin_prefetch(&fiber->waiter.stop); /* the record's last line */
+    __builtin_prefetch(&fiber->waiter.record);
     fx__carrier_make_ready(carrier, fiber);
 }
 

@@ -169,6 +169,7 @@ void fx__fiber_start(fx_carrier *carrier, fx_job job) {
     fx_fiber *fiber = (fx_fiber *)stack;
     fiber->carrier = carrier;
     fiber->waiter = (fx_waiter){.parker.ops = &fiber_ops,
+                                .record = fx__base_record(worker),
                                 .stop = &worker->stop,
                                 .owner = &crew->executor.owner,
                                 .worker = worker};

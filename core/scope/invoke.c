@@ -35,8 +35,9 @@ int fx_executor_invoke_all(fx_executor *executor, const fx_task *tasks, size_t c
     fx_scope *scope = NULL;
     fx_subtask *unused;
     error = start_batch(&scope, executor, FX_SCOPE_AWAIT_ALL, tasks, count, timeout);
-    if (!error && fx__scope_join(scope, true, &unused) == -EINTR)
-        error = -EINTR;
+    int verdict = error ? 0 : fx__scope_join(scope, true, &unused);
+    if (verdict && verdict != -ETIMEDOUT)
+        error = verdict;
     size_t forked = scope ? scope->count : 0;
     size_t taken = forked;
     while (!error && taken < count && !(error = fx__fork_cancelled(&tasks[taken], &futures[taken])))

@@ -9,9 +9,6 @@
 
 #include <stdlib.h>
 
-/* The references of an open scope. The close turns it into one for each subtask. */
-#define WHILE_OPEN (SIZE_MAX / 2)
-
 /* A timeout as good as endless, with which a wait runs no task by itself. */
 #define UNTIMED (FX_FOREVER - 1)
 
@@ -46,6 +43,14 @@ static int arm_timeout(fx_scope *scope, int64_t timeout) {
     return fx_future_cancel_after(scope->timeout, timeout);
 }
 
+static void hear_interrupt(fx_relay *relay) {
+    fx__scope_decide(FX_CONTAINER_OF(relay, fx_scope, relay), -EINTR, NULL);
+}
+
+static void release_relay(fx_relay *relay) {
+    fx__scope_release(FX_CONTAINER_OF(relay, fx_scope, relay), 1);
+}
+
 int fx_scope_open(fx_scope **scope, fx_executor *executor, fx_scope_policy policy,
                   int64_t timeout) {
     int error = fx__executor_check(executor);
@@ -58,11 +63,14 @@ int fx_scope_open(fx_scope **scope, fx_executor *executor, fx_scope_policy polic
     fx_scope *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    *made = (fx_scope){.executor = executor,
+    *made = (fx_scope){.kind = fx__subtask_kind,
+                       .executor = executor,
                        .policy = policy,
                        .deadline = fx__deadline(timeout),
-                       .references = WHILE_OPEN,
+                       .references = FX_WHILE_OPEN + 1, /* and the relay's */
                        .verdict = FX_UNDECIDED};
+    static const fx_relay_ops ops = {hear_interrupt, release_relay};
+    fx__relay_open(&made->relay, &ops, &executor->owner);
     if (made->deadline != FX_FOREVER && (error = arm_timeout(made, timeout)))
         fx_scope_close(made);
     else
@@ -119,8 +127,6 @@ static int await_through(fx_scope *scope, fx_subtask *last) {
         if ((error = await(scope, subtask)))
             break;
         scope->joined = subtask;
-        if (atomic_load(&subtask->refused))
-            continue;
         uint64_t outcome = fx__future_word(&subtask->future) & FX_DONE;
         scope->outcomes |= outcome;
         /* A subtask cancelled through its own handle may be running on. */
@@ -134,12 +140,14 @@ static int await_through(fx_scope *scope, fx_subtask *last) {
 static int conclude(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
     int verdict = atomic_load(&scope->verdict);
     *chosen = scope->decider;
+    if (verdict == -EINTR) /* the opener's, and it may not be the joiner */
+        return fx_interrupted() ? -EINTR : -ECANCELED;
     if (verdict != FX_UNDECIDED)
         return verdict;
     if (scope->policy != FX_SCOPE_FIRST_SUCCESS)
-        return 0;
+        return scope->refusal ? FX_FAILED : 0;
     *chosen = last_failure ? scope->last_failure : scope->first_failure;
-    if (*chosen)
+    if (*chosen || scope->refusal)
         return FX_FAILED;
     return scope->outcomes ? -ECANCELED : fx__fail(-EINVAL, "no subtask was forked");
 }
@@ -169,6 +177,8 @@ int fx_scope_join(fx_scope *scope, void **result) {
     if (verdict == FX_FAILED && chosen) {
         scope->error = chosen->error;
         fx_future_error(&chosen->future); /* so that it counts as read */
+    } else if (verdict == FX_FAILED) {
+        scope->error = scope->refusal;
     }
     if (verdict == 0 && result)
         *result = chosen ? chosen->future.result : NULL;
@@ -200,6 +210,7 @@ static void end_subtasks(fx_scope *scope) {
     fx__lock(&scope->lock);
     scope->closed = true;
     fx__unlock(&scope->lock);
+    fx__relay_close(&scope->relay);
     fx_future_cancel(scope->timeout, false);
     fx_future_release(scope->timeout);
 }
@@ -209,7 +220,7 @@ void fx__scope_hand_over(fx_scope *scope) {
     if (scope->outcomes != FX_SUCCEEDED_BIT)
         for (fx_subtask *subtask = NULL; (subtask = fx__subtask_after(scope, subtask));)
             fx__subtask_await_stop(subtask);
-    fx__scope_release(scope, WHILE_OPEN - scope->count);
+    fx__scope_release(scope, FX_WHILE_OPEN - scope->count);
 }
 
 void fx_scope_close(fx_scope *scope) {
@@ -220,5 +231,5 @@ void fx_scope_close(fx_scope *scope) {
         fx__subtask_await_stop(subtask);
         fx_future_release(&subtask->future);
     }
-    fx__scope_release(scope, WHILE_OPEN - scope->count);
+    fx__scope_release(scope, FX_WHILE_OPEN - scope->count);
 }

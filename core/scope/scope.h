@@ -3,21 +3,22 @@
 #ifndef FX_SCOPE_SCOPE_H
 #define FX_SCOPE_SCOPE_H
 
+#include "core/base/container.h"
 #include "core/executor/executor.h"
+#include "core/task/relay.h"
 
 #include <fastexec/scope.h>
 
 /* The scope has a handle to the future until it closes. */
 typedef struct fx_subtask {
     alignas(FX_CACHE_LINE) fx_future future;
-    fx_scope *scope;
     _Atomic(struct fx_subtask *) next; /* forked after it */
     int error;                         /* what it returned, even if a cancel then came first */
-    uint8_t policy;                    /* the scope's, whose lines the forker is writing */
     atomic_bool offered;               /* the executor has it, so it may be cancelled or borrowed */
-    atomic_bool refused;               /* it counts for nothing */
     atomic_bool stopped; /* it was claimed and did not succeed, and no longer uses its arg */
 } fx_subtask;
+
+_Static_assert(sizeof(fx_subtask) == FX_CACHE_LINE, "a subtask has no room for more");
 
 /* Subtasks follow it, from the next cache line. */
 typedef struct fx_subtask_block {
@@ -29,18 +30,25 @@ enum {
     FX_UNDECIDED = 1
 };
 
+/* The references of an open scope. The close turns it into one for each subtask. */
+#define FX_WHILE_OPEN (SIZE_MAX / 2)
+
 struct fx_scope {
-    fx_executor *executor;
+    /* Workers read these, so the fields that a fork writes are a line away. */
+    fx_future_kind kind; /* of its subtasks, and so their way back to it */
     fx_scope_policy policy;
+    fx_executor *executor;
     int64_t deadline;
     fx_future *timeout; /* cancelled at the deadline; NULL without one */
     fx_listener on_timeout;
+    fx_relay relay;             /* from the task that opened it */
     _Atomic(size_t) references; /* the memory of all subtasks goes with the last */
 
     fx_lock lock; /* for writing these */
     _Atomic(int) verdict;
     fx_subtask *decider; /* whose outcome gave the verdict; may be NULL */
     fx_subtask *first_failure, *last_failure;
+    int refusal; /* the error of the first fork that failed, or 0 */
     _Atomic(fx_subtask *) first, last;
     size_t count;
     fx_subtask_block *block;
@@ -53,6 +61,12 @@ struct fx_scope {
     uint64_t outcomes;  /* the FX_DONE bits of those */
     int error;
 };
+
+extern const fx_future_kind fx__subtask_kind;
+
+static inline fx_scope *fx__scope_of(const fx_future *subtask) {
+    return FX_CONTAINER_OF(subtask->kind, fx_scope, kind);
+}
 
 /* The subtask after `previous`, or the first for NULL. */
 static inline fx_subtask *fx__subtask_after(fx_scope *scope, fx_subtask *previous) {

@@ -14,18 +14,25 @@ enum {
 /* ---- Cancelling */
 
 static void cancel(fx_subtask *subtask) {
-    fx_scope *scope = subtask->scope;
+    fx_scope *scope = fx__scope_of(&subtask->future);
     fx__lock(&scope->lock);
     bool spared = scope->closed || subtask == scope->decider;
     fx_future *future = spared ? NULL : fx_future_retain(&subtask->future);
     fx__unlock(&scope->lock);
-    fx_future_cancel(future, true);
+    if (!future)
+        return;
+    if (atomic_load(&subtask->offered)) {
+        fx_future_cancel(future, true);
+    } else { /* its forker will cancel it, but may be running it first */
+        fx__raise(&future->signal);
+        fx__relays_pass_on();
+    }
     fx_future_release(future);
 }
 
 static void cancel_unless(fx_scope *scope, fx_subtask *subtask, uint64_t bits) {
     while ((subtask = fx__subtask_after(scope, subtask)))
-        if (atomic_load(&subtask->offered) && !(fx__future_word(&subtask->future) & bits))
+        if (!(fx__future_word(&subtask->future) & bits))
             cancel(subtask);
 }
 
@@ -52,7 +59,7 @@ void fx__scope_decide(fx_scope *scope, int verdict, fx_subtask *decider) {
 /* ---- Ending */
 
 static void note_failure(fx_subtask *subtask) {
-    fx_scope *scope = subtask->scope;
+    fx_scope *scope = fx__scope_of(&subtask->future);
     fx__lock(&scope->lock);
     if (!scope->first_failure)
         scope->first_failure = subtask;
@@ -62,12 +69,12 @@ static void note_failure(fx_subtask *subtask) {
 
 /* Comes before the future ends, so a joiner that finds them all ended also finds the verdict. */
 static void apply_policy(fx_subtask *subtask, uint64_t outcome) {
-    if (subtask->policy == FX_SCOPE_ALL_SUCCEED && outcome != FX_SUCCEEDED_BIT)
-        fx__scope_decide(subtask->scope, outcome == FX_FAILED_BIT ? FX_FAILED : -ECANCELED,
-                         subtask);
-    else if (subtask->policy == FX_SCOPE_FIRST_SUCCESS && outcome == FX_SUCCEEDED_BIT)
-        fx__scope_decide(subtask->scope, 0, subtask);
-    else if (subtask->policy == FX_SCOPE_FIRST_SUCCESS && outcome == FX_FAILED_BIT)
+    fx_scope *scope = fx__scope_of(&subtask->future);
+    if (scope->policy == FX_SCOPE_ALL_SUCCEED && outcome != FX_SUCCEEDED_BIT)
+        fx__scope_decide(scope, outcome == FX_FAILED_BIT ? FX_FAILED : -ECANCELED, subtask);
+    else if (scope->policy == FX_SCOPE_FIRST_SUCCESS && outcome == FX_SUCCEEDED_BIT)
+        fx__scope_decide(scope, 0, subtask);
+    else if (scope->policy == FX_SCOPE_FIRST_SUCCESS && outcome == FX_FAILED_BIT)
         note_failure(subtask);
 }
 
@@ -86,6 +93,8 @@ static void end(fx_subtask *subtask, uint64_t outcome, int error) {
 static void settle(fx_future *future, uint64_t outcome, int error) {
     fx_subtask *subtask = (fx_subtask *)future;
     subtask->error = error;
+    if (error == -EINTR && fx__raised(&future->signal))
+        outcome = FX_CANCELLED_BIT;
     bool cancelled = fx__future_word(future) & FX_CANCELLED_BIT;
     apply_policy(subtask, cancelled ? FX_CANCELLED_BIT : outcome);
     end(subtask, outcome, error);
@@ -101,8 +110,11 @@ static void cancelled_unstarted(fx_future *future, bool had_entry) {
 }
 
 static void free_subtask(fx_future *future) {
-    fx__scope_release(((fx_subtask *)future)->scope, 1);
+    fx__scope_release(fx__scope_of(future), 1);
 }
+
+const fx_future_kind fx__subtask_kind = {
+    .free = free_subtask, .cancelled = cancelled_unstarted, .ran = ran, .dropped = settle};
 
 static bool has_stopped(void *subtask) {
     return atomic_load(&((fx_subtask *)subtask)->stopped);
@@ -140,15 +152,11 @@ static bool grow(fx_scope *scope, size_t room) {
 
 static void init_subtask(fx_subtask *subtask, fx_scope *scope, const fx_task *task,
                          uint64_t handles) {
-    static const fx_future_kind kind = {
-        .free = free_subtask, .cancelled = cancelled_unstarted, .ran = ran, .dropped = settle};
-    fx__future_init(&subtask->future, &kind, task, &scope->executor->owner,
+    fx__future_init(&subtask->future, &scope->kind, task, &scope->executor->owner,
                     FX_ENTRY | FX_CREDITED | handles * FX_HOLD);
-    subtask->scope = scope;
-    subtask->policy = (uint8_t)scope->policy;
+    fx__future_take_context(&subtask->future);
     atomic_init(&subtask->next, (fx_subtask *)NULL);
     atomic_init(&subtask->offered, false);
-    atomic_init(&subtask->refused, false);
     atomic_init(&subtask->stopped, false);
 }
 
@@ -181,7 +189,6 @@ static int offer(fx_scope *scope, fx_subtask *subtask) {
 static void withdraw(fx_subtask *subtask, bool has_handle) {
     fx_future *future = &subtask->future;
     future->task.cleanup = NULL;
-    atomic_store(&subtask->refused, true);
     fx__future_claim(future, FX_ENTRY);
     if (has_handle)
         fx_future_release(future);
@@ -249,8 +256,9 @@ static int offer_in_turn(fx_scope *scope, fx_subtask *subtasks, size_t count, si
 int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
     if (!grow(scope, count))
         return -ENOMEM;
-    /* Then nothing but the caller can cancel the scope, and it is here. */
-    bool undisturbed = scope->policy == FX_SCOPE_AWAIT_ALL && scope->deadline == FX_FOREVER;
+    /* With no timeout or relay either, only the caller can cancel the scope, and it is here. */
+    bool undisturbed = scope->policy == FX_SCOPE_AWAIT_ALL &&
+                       atomic_load(&scope->references) == FX_WHILE_OPEN && !is_decided(scope);
     fx_subtask *subtasks = scope->unused;
     int error = 0;
     size_t forked = 0;
@@ -258,6 +266,8 @@ int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
         size_t size = MIN(count - forked, GROUP);
         lay_out(scope, forked, forked + size, tasks, undisturbed);
         error = (undisturbed ? offer_group : offer_in_turn)(scope, subtasks + forked, size, &added);
+        for (size_t i = added; i < size; i++)
+            fx__future_drop_context(&subtasks[forked + i].future);
     }
     fx_subtask *last = forked ? &subtasks[forked - 1] : NULL;
     if (forked < count)
@@ -286,9 +296,9 @@ int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future)
         return open ? -ENOMEM : fx__fork_cancelled(task, future);
 
     if ((error = offer(scope, subtask))) {
+        bool is_too_late = error == -ETIMEDOUT && is_out_of_time(scope);
         withdraw(subtask, future != NULL);
-        return error == -ETIMEDOUT && is_out_of_time(scope) ? fx__fork_cancelled(task, future)
-                                                            : error;
+        return is_too_late ? fx__fork_cancelled(task, future) : error;
     }
     expose(scope, subtask);
     if (future)

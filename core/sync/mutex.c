@@ -35,20 +35,38 @@ typedef struct {
 
 /* ---- The holder */
 
-/* Whom a mutex that is locked now belongs to. NULL on a thread that has never locked or waited. */
-static const void *caller(void) {
-    return fx__current;
+bool fx__mutex_is_held_here(fx_mutex *mutex) {
+    /* Relaxed: pairs with set_holder(), and only our own store can make this true. */
+    return fx__current && atomic_load_explicit(&mutex->holder, memory_order_relaxed) == fx__current;
+}
+
+/* The link to it among the running task's locks, or NULL. It is nearly always the first. */
+static fx_held **link_to(fx_mutex *mutex) {
+    if (!fx__mutex_is_held_here(mutex))
+        return NULL;
+    fx_held **link = &fx__current->record.held;
+    while (*link && *link != &mutex->held)
+        link = &(*link)->older;
+    return *link ? link : NULL;
 }
 
 bool fx__mutex_is_mine(fx_mutex *mutex) {
-    const void *self = caller();
-    /* Relaxed: pairs with set_holder(), and only our own store can make this true. */
-    return self && atomic_load_explicit(&mutex->holder, memory_order_relaxed) == self;
+    return link_to(mutex) != NULL;
 }
 
 static void set_holder(fx_mutex *mutex, const void *holder) {
     /* Relaxed: the word orders one holder's stores before the next's. */
     atomic_store_explicit(&mutex->holder, holder, memory_order_relaxed);
+}
+
+static void hold(fx_mutex *mutex, fx_waiter *self) {
+    set_holder(mutex, self);
+    mutex->held.older = self->record.held;
+    self->record.held = &mutex->held;
+}
+
+static void unlock_held(fx_held *held) {
+    fx_mutex_unlock(FX_CONTAINER_OF(held, fx_mutex, held));
 }
 
 /* ---- Life */
@@ -63,11 +81,15 @@ int fx_mutex_create(fx_mutex **mutex) {
     fx_mutex *made = calloc(1, sizeof *made);
     if (!made)
         return -ENOMEM;
+    made->held.unlock = unlock_held;
     *mutex = made;
     return 0;
 }
 
 void fx__mutex_retire(fx_mutex *mutex) {
+    fx_held **link = link_to(mutex);
+    if (link)
+        *link = mutex->held.older;
     fx__lock(&mutex->queue.lock);
 }
 
@@ -147,7 +169,7 @@ static int wait_in_line(fx_mutex *mutex, int64_t deadline, bool interruptible) {
 }
 
 static int await_mutex(fx_mutex *mutex, int64_t timeout, bool interruptible) {
-    if (fx__mutex_is_mine(mutex))
+    if (fx__mutex_is_held_here(mutex))
         return -EDEADLK;
     if (interruptible && fx_interrupted())
         return -EINTR;
@@ -161,10 +183,9 @@ static int await_mutex(fx_mutex *mutex, int64_t timeout, bool interruptible) {
 
 /* Not inlined, here and below, so that the usual path saves no registers. */
 __attribute__((noinline)) static int lock(fx_mutex *mutex, int64_t timeout, bool interruptible) {
-    fx__waiter(); /* so that there is a caller() */
     int error = take_if_free(mutex) ? 0 : await_mutex(mutex, timeout, interruptible);
     if (!error)
-        set_holder(mutex, caller());
+        hold(mutex, fx__waiter());
     return error;
 }
 
@@ -172,10 +193,10 @@ int fx_mutex_lock(fx_mutex *mutex, int64_t timeout) {
     if (!mutex)
         return no_mutex();
     fx__spend_budget(timeout);
-    const void *self = caller();
+    fx_waiter *self = fx__current;
     if (!self || !take(mutex))
         return lock(mutex, timeout, true);
-    set_holder(mutex, self);
+    hold(mutex, self);
     return 0;
 }
 
@@ -236,8 +257,10 @@ __attribute__((noinline)) static int unlock_before_waiters(fx_mutex *mutex) {
 int fx_mutex_unlock(fx_mutex *mutex) {
     if (!mutex)
         return no_mutex();
-    if (!fx__mutex_is_mine(mutex))
+    fx_held **link = link_to(mutex);
+    if (!link)
         return -EPERM;
+    *link = mutex->held.older;
     set_holder(mutex, NULL);
     if (!fx__has_waiters(&mutex->queue) && change(mutex, LOCKED, 0))
         return 0;

@@ -2,6 +2,7 @@
  * done, all the readers that it barred go in, ahead of the next writer. */
 #include "core/base/budget.h"
 #include "core/base/clock.h"
+#include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/sync/contention.h"
 #include "core/sync/mutex.h"
@@ -28,12 +29,17 @@ static int no_lock(void) {
     return fx__fail(-EINVAL, "the read-write lock is NULL");
 }
 
+static void unlock_held(fx_held *held) {
+    fx_rwlock_write_unlock(FX_CONTAINER_OF(held, fx_rwlock, writers.held));
+}
+
 int fx_rwlock_create(fx_rwlock **lock) {
     if (!lock)
         return fx__fail(-EINVAL, "there is nowhere to put the read-write lock");
     fx_rwlock *made = calloc(1, sizeof *made);
     if (!made)
         return -ENOMEM;
+    made->writers.held.unlock = unlock_held;
     *lock = made;
     return 0;
 }
@@ -73,7 +79,7 @@ static bool enter_or_mark(fx_rwlock *lock) {
 }
 
 static int await_entry(fx_rwlock *lock, int64_t timeout) {
-    if (fx__mutex_is_mine(&lock->writers))
+    if (fx__mutex_is_held_here(&lock->writers))
         return -EDEADLK;
     if (fx_interrupted())
         return -EINTR;

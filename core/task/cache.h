@@ -6,8 +6,8 @@
 
 /* The room in a block for a future inside something larger. */
 enum {
-    FX_LARGE_BLOCK = 168,
-    FX_HUGE_BLOCK = 232
+    FX_LARGE_BLOCK = 176,
+    FX_HUGE_BLOCK = 240
 };
 
 /* Each returns NULL if there is no memory. */

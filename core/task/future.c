@@ -2,6 +2,7 @@
 #include "core/task/future.h"
 #include "core/base/fatal.h"
 #include "core/base/unwind.h"
+#include "core/task/relay.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -24,8 +25,9 @@ static void retire(fx_future *future, uint64_t word) {
         released(NULL);
     if (word & FX_FAILED_BIT) {
         if (!(word & FX_READ))
-            fx__report(future->reporter, &future->task, future->error);
+            fx__future_report(future, future->reporter, future->error);
         fx__owner_release(future->reporter);
+        fx__future_drop_context(future);
     }
     if (future->task.cleanup)
         future->task.cleanup(future->task.arg);
@@ -96,8 +98,10 @@ bool fx__future_unclaim(fx_future *future) {
 /* By whoever ended the future, leaving `word`. Gives up a hold. */
 static void announce(fx_future *future, uint64_t word) {
     assert((word & FX_DONE) && word >= FX_HOLD);
-    if (word & (FX_WATCHED | FX_INTERRUPT))
+    if (word & (FX_WATCHED | FX_INTERRUPT)) {
         fx__wake_all(&future->signal.queue);
+        fx__relays_pass_on();
+    }
     if (word & FX_LISTENED)
         fx__future_tell(future, word);
     else
@@ -122,8 +126,9 @@ static void outwait_watchers(fx_future *future) {
 static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
     if (outcome == FX_FAILED_BIT) {
         if (error != -EINTR && !(fx__future_word(future) & FX_READ))
-            fx__report(future->reporter, &future->task, error);
+            fx__future_report(future, future->reporter, error);
         fx__owner_release(future->reporter);
+        fx__future_drop_context(future);
     }
     outwait_watchers(future);
     fx_future_release(future);
@@ -136,6 +141,8 @@ bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
         future->error = error;
         future->reporter = find_owner(future); /* for whenever the last handle goes */
     }
+    if (future->values && (outcome != FX_FAILED_BIT || (fx__future_word(future) & FX_READ)))
+        fx__future_drop_context(future);
     uint64_t word = fx__future_word(future);
     uint64_t ended;
     do {
@@ -186,6 +193,8 @@ bool fx_future_cancel(fx_future *future, bool interrupt) {
         withdraw(future, word & FX_CREDITED);
     if (!(word & FX_CLAIMED) && future->kind->cancelled)
         future->kind->cancelled(future, word & FX_ENTRY);
+    if (!(word & FX_CLAIMED))
+        fx__future_drop_context(future);
     announce(future, ended);
     return true;
 }

@@ -10,8 +10,10 @@
 #include "core/base/cpu.h"
 #include "core/base/waiter.h"
 #include "core/task/cache.h"
+#include "core/task/context.h"
 #include "core/task/listeners.h"
 #include "core/task/owner.h"
+#include "core/task/running.h"
 
 /* The word. Its lowest bit is FX_INTERRUPT, which a cancel sets to interrupt a running body. */
 enum {
@@ -58,6 +60,7 @@ typedef struct {
     /* Optional. Replaces it when the claimer will not run the body. */
     void (*dropped)(fx_future *, uint64_t outcome, int error);
     bool is_stage;
+    bool repeats; /* its body runs more than once */
 } fx_future_kind;
 
 struct fx_future {
@@ -70,6 +73,9 @@ struct fx_future {
     fx_future_owner *owner;           /* may be NULL; never changes */
     const fx_future_kind *kind;       /* never changes */
     _Atomic(fx_listener *) listeners; /* newest first */
+    /* Its task's context: a reference, or NULL. It is kept only while the body may run or a failure
+     * may be reported, since a value may itself have a handle to the future. */
+    fx_values *values;
     int error;
     /* Whom to tell of a failure, or 0. A stage may have this, from its source, and no `owner`. */
     uint32_t owner_serial;
@@ -93,11 +99,30 @@ static inline void fx__future_init(fx_future *future, const fx_future_kind *kind
     future->owner_serial = owner ? owner->serial : 0;
     future->kind = kind;
     atomic_init(&future->listeners, (fx_listener *)NULL);
+    future->values = NULL;
     future->error = 0;
 }
 
-/* The same, in memory of its own; NULL if there is none. If it is never handed over, give it back
- * with future->kind->free(), which runs no cleanup. */
+/* For one that has a body, which is to see the caller's context. */
+FX_HOT void fx__future_take_context(fx_future *future) {
+    future->values = fx__values_retain(fx__current_values());
+}
+
+FX_HOT void fx__future_drop_context(fx_future *future) {
+    fx_values *values = future->values;
+    if (fx__unlikely(values)) {
+        future->values = NULL;
+        fx__values_release(values);
+    }
+}
+
+/* Gives back one that was never handed over, and runs no cleanup. */
+static inline void fx__future_discard(fx_future *future) {
+    fx__future_drop_context(future);
+    future->kind->free(future);
+}
+
+/* The same, in memory of its own; NULL if there is none. */
 FX_HOT fx_future *fx__future_new(const fx_task *task, fx_future_owner *owner, uint64_t word) {
     static const fx_future_kind plain = {.free = fx__plain_block_free};
     fx_future *future = fx__plain_block_new();
@@ -134,6 +159,32 @@ uint64_t fx__future_claim(fx_future *future, uint64_t flags);
 static inline bool fx__future_is_spent(fx_future *future) {
     return fx__future_word(future) & (FX_DONE | FX_CLAIMED);
 }
+
+/* The claimer brackets the body with these, to give it its record. */
+FX_HOT void fx__body_begin(fx_waiter *self, fx_beneath *beneath, fx_future *future) {
+    fx__record_enter(self, beneath, &future->signal, future->values, future->task.name);
+}
+
+void fx__future_keep_context(fx_future *future, const fx_record *record);
+
+/* `error` is from fx__record_outcome(). */
+FX_HOT void fx__body_end(fx_waiter *self, const fx_beneath *beneath, fx_future *future, int error) {
+    if (fx__unlikely(error))
+        fx__future_keep_context(future, &self->record);
+    fx__record_leave(self, beneath);
+}
+
+/* Between those. */
+FX_HOT int fx__body_call(fx_waiter *self, fx_future *future) {
+    /* On the stack, so that the body does not pull the line from under a spinning getter. */
+    void *result = NULL;
+    int error = fx__call(&future->task, &result);
+    future->result = result;
+    return fx__record_outcome(self, error);
+}
+
+/* fx__report(), under the task's context. */
+void fx__future_report(fx_future *future, fx_future_owner *owner, int error);
 
 /* The claimer runs the body as the current task, and then ends the future or lets its kind decide.
  * The two steps are apart so that the outcome can be counted before anyone sees it. */

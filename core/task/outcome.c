@@ -11,14 +11,27 @@ enum {
 int fx__future_call(fx_future *future) {
     FX_NO_UNWIND();
     fx_waiter *self = fx__waiter();
-    fx_signal *outer = self->task;
-    self->task = &future->signal;
-    /* On the stack, so that the body does not pull the line from under a spinning getter. */
-    void *result = NULL;
-    int error = fx__call(&future->task, &result);
-    future->result = result;
-    self->task = outer;
+    fx_beneath beneath;
+    fx__body_begin(self, &beneath, future);
+    int error = fx__body_call(self, future);
+    fx__body_end(self, &beneath, future, error);
     return error;
+}
+
+/* The report of a failure sees what the body has set. The next run of a series must not. */
+void fx__future_keep_context(fx_future *future, const fx_record *record) {
+    if (!record->own_values || future->kind->repeats)
+        return;
+    fx__future_drop_context(future);
+    future->values = fx__values_retain(record->own_values);
+}
+
+void fx__future_report(fx_future *future, fx_future_owner *owner, int error) {
+    fx_waiter *self = fx__waiter();
+    fx_beneath beneath;
+    fx__record_enter(self, &beneath, NULL, future->values, future->task.name);
+    fx__report(owner, &future->task, error);
+    fx__record_leave(self, &beneath);
 }
 
 void fx__future_ran(fx_future *future, int error) {
@@ -95,7 +108,8 @@ int fx_future_error(fx_future *future) {
         return no_future();
     if (!(fx__future_word(future) & FX_FAILED_BIT))
         return 0;
-    atomic_fetch_or(&future->signal.word, FX_READ);
+    if (!(atomic_fetch_or(&future->signal.word, FX_READ) & FX_READ))
+        fx__future_drop_context(future);
     return future->error;
 }
 

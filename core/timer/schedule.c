@@ -79,7 +79,7 @@ static void series_ran(fx_future *future, int error) {
         return;
     }
     if (error)
-        fx__report(future->owner, &future->task, error);
+        fx__future_report(future, future->owner, error);
     if (rearm(series))
         return;
     if (!cancelled) /* else the worker has counted it */
@@ -87,8 +87,11 @@ static void series_ran(fx_future *future, int error) {
     end_series(future, FX_CANCELLED_BIT, 0);
 }
 
-static const fx_future_kind periodic_kind = {
-    .free = free_timer, .cancelled = series_cancelled, .ran = series_ran, .dropped = end_series};
+static const fx_future_kind periodic_kind = {.free = free_timer,
+                                             .cancelled = series_cancelled,
+                                             .ran = series_ran,
+                                             .dropped = end_series,
+                                             .repeats = true};
 
 /* ---- Scheduling */
 
@@ -143,10 +146,11 @@ static int schedule(fx_executor *executor, const fx_task *task, int64_t delay,
         return -ENOMEM;
     fx__future_init(&timer->future, periodic ? &periodic_kind : &one_shot, task, &executor->owner,
                     handle ? FX_HOLD : 0);
+    fx__future_take_context(&timer->future);
     error = accept_timer(timer, due);
     if (error) {
         atomic_fetch_add(&executor->rejected, 1);
-        free(timer);
+        fx__future_discard(&timer->future);
     } else if (handle) {
         *handle = &timer->future;
     }

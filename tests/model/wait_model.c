@@ -59,7 +59,7 @@ static void patient(void *unused) {
 }
 
 static void impatient(void *unused) {
-    fx__waiter()->task = &interrupt;
+    fx__waiter()->record.identity.cancel = &interrupt;
     if (wait_for_token(model_choose(2) ? FX_FOREVER : fx__deadline(FX_US(5))) == 0)
         give_token(NULL);
 }
@@ -78,7 +78,7 @@ MODEL(wait_queue_passes_on_a_wake_that_a_leaver_got, 20000) {
 static int reason;
 
 static void sleeper(void *unused) {
-    fx__waiter()->stop = &interrupt;
+    fx__waiter()->record.identity.stop = &interrupt;
     REQUIRE(fx_sleep(FX_FOREVER) == -EINTR && reason == 1);
 }
 

@@ -189,23 +189,6 @@ TEST(the_timeout_ends_a_wait_for_room) {
     fx_executor_destroy(executor);
 }
 
-TEST(a_refused_fork_leaves_the_scope_as_it_was) {
-    fx_executor *executor = make_either(1, NULL);
-    fx_scope *scope = open_scope(executor, FX_SCOPE_ALL_SUCCEED, FX_FOREVER);
-    spawn(scope, do_nothing, NULL);
-    fx_executor_shutdown(executor);
-    atomic_int calls = 0;
-    fx_task task = {.run = count_up, .arg = &calls, .cleanup = count_cleanup};
-    fx_future *future = NULL;
-    assert_int_equal(fx_scope_fork_task(scope, &task, &future), -ESHUTDOWN);
-    assert_int_equal(fx_scope_fork(scope, NULL, NULL, &future), -EINVAL);
-    assert_null(future);
-    assert_int_equal(fx_scope_join(scope, NULL), 0);
-    fx_scope_close(scope);
-    assert_int_equal(calls, 0);
-    fx_executor_destroy(executor);
-}
-
 typedef struct {
     fx_executor *executor;
     sem_t started;
@@ -216,14 +199,14 @@ static int join_until_interrupted(void *arg) {
     fx_scope *scope = open_scope(o->executor, FX_SCOPE_ALL_SUCCEED, FX_FOREVER);
     fx_future *subtask = fork_run(scope, post_then_sleep, &o->started);
     CHECK(fx_scope_join(scope, NULL) == -EINTR);
-    CHECK(fx_future_state(subtask) == FX_FUTURE_PENDING);
+    EVENTUALLY(fx_future_state(subtask) == FX_FUTURE_CANCELLED);
     fx_scope_close(scope);
     CHECK(fx_interrupted());
     CHECK(finish(subtask) == -ECANCELED);
     return 0;
 }
 
-TEST(an_interrupt_ends_the_join_and_the_close_cancels) {
+TEST(an_interrupt_ends_the_join_and_cancels_the_scope) {
     fx_executor *callers = make_either(1, NULL);
     outing o = {.executor = make_either(1, NULL)};
     sem_init(&o.started, 0, 0);
@@ -352,8 +335,7 @@ int main(void) {
         cmocka_unit_test(join_leaves_a_cancelled_body_running_and_close_waits_for_it),
         cmocka_unit_test(the_timeout_runs_from_the_open),
         cmocka_unit_test(the_timeout_ends_a_wait_for_room),
-        cmocka_unit_test(a_refused_fork_leaves_the_scope_as_it_was),
-        cmocka_unit_test(an_interrupt_ends_the_join_and_the_close_cancels),
+        cmocka_unit_test(an_interrupt_ends_the_join_and_cancels_the_scope),
         cmocka_unit_test(workers_may_join_scopes_on_their_own_executor),
         cmocka_unit_test(subtasks_may_fork_even_as_the_scope_closes),
         cmocka_unit_test(racing_failures_are_each_seen_once_while_their_args_last),

@@ -21,13 +21,8 @@ static void pool_stats(fx_executor *executor, fx_executor_stats *stats) {
 
 static void lend(fx_executor *executor, fx_future *future) {
     fx_worker *worker = fx__own_worker(executor->sched);
-    if (!worker)
-        return;
-    /* The task is no part of any fork-join call that its waiter is in. */
-    void *call = worker->waiter.forkjoin;
-    worker->waiter.forkjoin = worker->context;
-    fx__run_early(worker, future);
-    worker->waiter.forkjoin = call;
+    if (worker)
+        fx__run_early(worker, future);
 }
 
 static void drain(fx_executor *executor, fx_unstarted_fn each, void *context) {

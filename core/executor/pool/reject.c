@@ -50,14 +50,13 @@ static void run_on_caller(fx_executor *executor, fx_job job) {
         return;
     }
     fx_task task = fx__job_task(job);
-    /* A cancel of the caller's own task is not meant for this one. */
     fx_waiter *self = fx__waiter();
-    fx_signal *outer = self->task;
-    self->task = NULL;
-    int error = task.run(task.arg);
-    self->task = outer;
+    fx_beneath beneath;
+    fx__record_enter(self, &beneath, NULL, fx__current_values(), NULL);
+    int error = fx__record_outcome(self, task.run(task.arg));
     if (error)
         fx__report(&executor->owner, &task, error);
+    fx__record_leave(self, &beneath);
 }
 
 static void discard(fx_executor *executor, fx_job job) {

@@ -25,7 +25,7 @@ typedef struct fx_frame {
     /* Only the library uses these, and only once the frame is shared. */
     struct fx_frame *parent;
     struct fx_group *group;
-    uint64_t fp_mode;
+    const struct fx_origin *origin;
     uint32_t state;
     uint16_t holders;   /* thieves that must finish before it is done, less one */
     uint16_t fp_raised; /* the floating-point exceptions that they raised */

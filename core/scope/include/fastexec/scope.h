@@ -23,6 +23,8 @@ typedef enum fx_scope_policy {
 /**
  * Opens a scope, to be given to fx_scope_close(). The executor must outlive its forks.
  *
+ * An interrupt of the calling task, until that returns, cancels the scope.
+ *
  * @param[out] scope  Receives it; unchanged on failure.
  * @param executor    Runs the subtasks.
  * @param policy      See fx_scope_policy.
@@ -33,7 +35,8 @@ FX_API int fx_scope_open(fx_scope **scope, fx_executor *executor, fx_scope_polic
                          int64_t timeout);
 
 /**
- * fx_executor_submit() as a subtask, with the same returns. A refusal leaves the scope as it was.
+ * fx_executor_submit() as a subtask, with the same returns. A refusal also counts as a subtask that
+ * has failed with that error, so no join can overlook it.
  *
  * Once the scope is cancelled this succeeds, but runs nothing and gives a cancelled future. A wait
  * for room under FX_REJECT_BLOCK ends in the same way at the scope's timeout.
@@ -56,10 +59,13 @@ FX_API int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **
  * @param[out] result  On success receives the winner's result under FX_SCOPE_FIRST_SUCCESS, and
  *                     otherwise NULL. The winner's `cleanup` waits for the close. May be NULL.
  * @retval 0           The policy is met.
- * @retval FX_FAILED   A failure broke it; fx_scope_error() gives the first, which counts as read.
+ * @retval FX_FAILED   A failure or a refused fork broke it; fx_scope_error() gives the first, which
+ * counts as read.
  * @retval -ECANCELED  The scope was cancelled, or so were the subtasks that the policy needed.
  * @retval -ETIMEDOUT  The timeout passed, even if every subtask had succeeded.
- * @retval -EINTR      The calling task is interrupted. The scope carries on.
+ * @retval -EINTR      The calling task is interrupted.
+ * @retval -EDEADLK    Only the caller could run a subtask, and its stack has no room for that.
+ * @retval -ECHILD     The executor belongs to the parent of this forked process.
  * @retval -EINVAL     scope is NULL, or a first success is wanted and nothing was forked.
  */
 FX_API int fx_scope_join(fx_scope *scope, void **result);
