@@ -72,6 +72,7 @@ typedef struct fx_worker {
     uint64_t traffic; /* jobs known to have passed anywhere, at the last search */
     uint64_t flood;   /* rises while many short jobs pass between searches, and otherwise falls */
     fx_spin spin;
+    unsigned near_misses; /* wakes that came within `patience` */
     int64_t patience; /* the user's: if not 0, the default spin, however many others are spinning */
     void *context;    /* the user's */
 

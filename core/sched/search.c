@@ -9,6 +9,9 @@ enum {
     /* A few spinners keep wakes off the producers' path; more would only burn CPU. */
     FEWEST_SPINNERS = 2,
     WORKERS_PER_SPINNER = 16,
+    /* Of the wakes that come just after a sleep began, so many in so many renew the spin. */
+    NEAR_MISSES_TRUSTED = 32,
+    NEAR_MISS_CYCLE = 512,
 };
 
 typedef struct {
@@ -95,10 +98,15 @@ static void sleep_once(fx_worker *worker, int64_t deadline) {
     fx_sched *sched = worker->sched;
     if (sched->settings.ops->before_sleep)
         sched->settings.ops->before_sleep(worker);
+    int64_t soon = fx__deadline(worker->patience);
     if (!fx__idle_sleep(&sched->idle, worker->index, deadline))
         return;
     fx__count(&worker->parks);
     FX_PROBE(park, sched->settings.name, worker->index);
+    /* Either a spin would have paid, or we share our waker's CPU. Spinning on then shows the kernel
+     * that it should move one of us, unless every CPU is busy. */
+    if (!fx__expired(soon) && worker->near_misses++ % NEAR_MISS_CYCLE < NEAR_MISSES_TRUSTED)
+        worker->spin.pausing = (fx_backoff){0};
 }
 
 /* Tells the scheduler what the worker has kept to itself while it was busy. */
