@@ -211,6 +211,7 @@ static composition *new_composition(const fx_compose_step *step) {
         return NULL;
     fx_task task = {.arg = step->arg, .cleanup = step->cleanup, .name = step->name};
     fx__stage_init(&c->stage, &kind, &task, NULL, FX_CLAIMED | FX_LISTENED | FX_HOLD);
+    fx__future_take_context(&c->stage.future); /* for the report of a failure */
     c->then = step->then;
     c->recover = step->recover;
     c->returned = c->awaited = NULL;
@@ -237,7 +238,7 @@ int fx_future_compose_step(fx_future *source, const fx_compose_step *step, fx_fu
                        .executor = step->executor};
     int error = fx_future_then_step(source, &calling, &caller);
     if (error) {
-        future->kind->free(future);
+        fx__future_discard(future);
         return error;
     }
     future->owner_serial = caller->owner_serial;

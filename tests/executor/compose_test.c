@@ -218,6 +218,50 @@ TEST(an_inner_step_that_someone_else_holds_ends_truly) {
     drop_pledge(last);
 }
 
+static const char key;
+static void *_Atomic seen_by_report;
+
+static void note_context(const fx_failure *failure, void *unused) {
+    seen_by_report = fx_context_get(&key);
+}
+
+static int check_context(void *context, void *input, fx_future **inner) {
+    CHECK(fx_context_get(&key) == context && fx_context_set(&key, &a, NULL) == 0);
+    return 5;
+}
+
+typedef struct {
+    fx_executor *executor;
+    fx_future *source, *next;
+    atomic_int releases;
+} request;
+
+static int compose_in_context(void *arg) {
+    request *r = arg;
+    CHECK(fx_context_set(&key, &r->releases, count_cleanup) == 0);
+    CHECK(fx_future_compose_step(r->source, NULL, NULL) == -EINVAL);
+    CHECK(fx_future_compose(NULL, give, NULL, NULL) == -EINVAL);
+    fx_compose_step step = {.then = check_context, .arg = &r->releases, .executor = r->executor};
+    return fx_future_compose_step(r->source, &step, &r->next);
+}
+
+TEST(the_function_and_the_report_have_the_context_of_whoever_added_the_step) {
+    fx_executor_config config = sized(1, 1, 8);
+    config.on_failure = note_context;
+    fx_executor *executor = make_either_from(config);
+    for (int pooled = 0; pooled < 2; pooled++) {
+        request r = {.executor = pooled ? executor : NULL,
+                     .source = schedule_run(executor, do_nothing, NULL, 0)};
+        seen_by_report = NULL;
+        assert_int_equal(finish(submit_run(executor, compose_in_context, &r)), 0);
+        fx_future_release(r.source);
+        fx_future_release(r.next);
+        EVENTUALLY(r.releases == 1);
+        assert_ptr_equal(seen_by_report, &r.releases);
+    }
+    fx_executor_destroy(executor);
+}
+
 TEST(misuse_is_refused) {
     pledge p = make_pledge();
     fx_future *next = NULL;
@@ -240,6 +284,7 @@ int main(void) {
         cmocka_unit_test(a_long_loop_takes_flat_memory_and_a_cancel_stops_it),
         cmocka_unit_test(deeply_nested_steps_end_and_are_cancelled_on_a_flat_stack),
         cmocka_unit_test(an_inner_step_that_someone_else_holds_ends_truly),
+        cmocka_unit_test(the_function_and_the_report_have_the_context_of_whoever_added_the_step),
         cmocka_unit_test(misuse_is_refused),
     };
     return RUN_ON_BOTH_KINDS(tests);
