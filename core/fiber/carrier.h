@@ -9,13 +9,12 @@
 #include "core/base/container.h"
 #include "core/base/deadline_queue.h"
 #include "core/executor/crew.h"
+#include "core/fiber/balance.h"
 #include "core/fiber/context.h"
 #include "core/fiber/exceptions.h"
 #include "core/fiber/stacks.h"
 #include "core/fiber/wake.h"
 #include "core/io/poller.h"
-
-typedef struct fx_carrier fx_carrier;
 
 /* A waker touches only the second line. */
 typedef struct {
@@ -29,12 +28,12 @@ typedef struct {
 
 #define FX_FIBER_OF(pointer, member) FX_CONTAINER_OF(pointer, fx_fiber, member)
 
-/* A pause in starting fibers, while a lighter carrier catches up. */
+/* Fibers that are ready, but have just had a slow round while other work was piling up. */
 typedef struct {
-    fx_carrier *peer; /* NULL when there is no pause */
-    uint64_t peer_live;
-    int64_t check_at, give_up_at;
-} fx_rest;
+    fx_wake_link *first, **end;
+    size_t count;
+    int64_t until;
+} fx_held_fibers;
 
 struct fx_carrier {
     union {
@@ -43,6 +42,7 @@ struct fx_carrier {
     };
     alignas(FX_CACHE_LINE) fx_wake_inbox inbox;
     fx_poller poller;
+    fx_balance balance;
 
     /* The rest is the thread's own, except that peers read the first now and then. */
     fx_counter live;
@@ -58,8 +58,10 @@ struct fx_carrier {
     fx_context home;           /* the thread's own stack */
     fx_job first_job;          /* of the fiber being started */
 
-    uint64_t weigh_at; /* compare loads before `live` passes this */
-    fx_rest rest;
+    fx_held_fibers held;
+    int until_chores;  /* rounds and jobs */
+    int chore_stride;  /* how many of those have lately fitted between two chores */
+    int64_t chores_at; /* when they were last done */
 
     int64_t trim_at;
     fx_stacks stacks;
@@ -94,17 +96,25 @@ extern const fx_sched_ops fx__carrier_ops;
 /* The thread's work. Returns once the executor has finished. */
 void fx__carrier_run(fx_carrier *carrier);
 
-/* Whether a timeout, or a look at the descriptors, is due. */
+/* Whether a timeout, a look at the descriptors, or the turn of the held fibers is due. */
 bool fx__carrier_is_overdue(fx_carrier *carrier);
 
 static inline bool fx__carrier_must_stop(fx_carrier *carrier) {
     return fx__raised(&carrier->worker.stop) && !carrier->stopped;
 }
 
-/* Whether a fiber may have become ready that is not yet among the ready. */
-static inline bool fx__carrier_has_news(fx_carrier *carrier) {
+/* Whether another thread wants something of the carrier, other than to take a queued job. */
+static inline bool fx__carrier_is_called(fx_carrier *carrier) {
     return fx__wake_pending(&carrier->inbox) || fx__carrier_must_stop(carrier) ||
-           ((carrier->sleepers || carrier->poller.watching) && fx__carrier_is_overdue(carrier));
+           atomic_load(&carrier->balance.inviter);
+}
+
+/* Asked between rounds and between jobs: whether the carrier has something to do on its own stack.
+ */
+static inline bool fx__carrier_has_news(fx_carrier *carrier) {
+    bool keeps_time = carrier->sleepers | carrier->poller.watching | carrier->held.count;
+    return --carrier->until_chores <= 0 || fx__carrier_is_called(carrier) ||
+           (keeps_time && fx__carrier_is_overdue(carrier));
 }
 
 static inline bool fx__carrier_sees_job(fx_carrier *carrier) {
@@ -114,7 +124,7 @@ static inline bool fx__carrier_sees_job(fx_carrier *carrier) {
 
 /* Takes a job, if there is one and the carrier has nothing more pressing to do. */
 static inline bool fx__carrier_take(fx_carrier *carrier, fx_job *job) {
-    if (carrier->turns || carrier->rest.peer)
+    if (carrier->turns || carrier->balance.rest.peer)
         return false;
     if (carrier->starts)
         carrier->starts--;
@@ -131,17 +141,5 @@ void fx__fiber_start(fx_carrier *carrier, fx_job job);
 
 /* Gives each ready fiber a turn. There must be one. */
 void fx__fiber_run_ready(fx_carrier *carrier);
-
-/* ---- Balance (balance.c) */
-
-/* Asked before starting a fiber. If true, the job has been left for a lighter carrier, and this one
- * is resting. */
-bool fx__balance_pass_on(fx_carrier *carrier, fx_job job);
-
-/* While resting: ends the rest if it has worked, or is not going to. */
-void fx__balance_check_rest(fx_carrier *carrier);
-
-/* After a fiber has ended. */
-void fx__balance_note_exit(fx_carrier *carrier);
 
 #endif

@@ -109,10 +109,12 @@ static bool give_way(fx_parker *parker) {
 static void limit_turn(fx_parker *parker) {
     fx_carrier *carrier = FX_FIBER_OF(parker, waiter.parker)->carrier;
     int64_t now = fx_now();
-    if (!carrier->turn_ends)
+    if (!carrier->turn_ends) {
         carrier->turn_ends = now + LONGEST_TURN;
-    else if (now >= carrier->turn_ends)
+    } else if (now >= carrier->turn_ends) {
+        carrier->until_chores = 0; /* rounds may have been far shorter until now */
         fx_yield();
+    }
 }
 
 static const fx_parker_ops fiber_ops = {.suspend = suspend,
@@ -147,9 +149,10 @@ static void fiber_main(void *arg) {
     fx_carrier *carrier = self->carrier;
     fx_job job = carrier->first_job;
     do {
+        fx__stacks_serve(&carrier->stacks, &self->stack, &self->context.sp);
         fx__run(&carrier->worker, job, FX_FREE_AT_END);
         fx__use_fp_mode(fx__fp_mode(), carrier->home.fp_mode);
-    } while (fx__carrier_take(carrier, &job));
+    } while (!fx__balance_wants_say(&carrier->balance) && fx__carrier_take(carrier, &job));
 
     set_live(carrier, fx__carrier_live(carrier) - 1);
     fx__balance_note_exit(carrier);

@@ -142,6 +142,70 @@ TEST(stacks_are_given_back_after_a_burst_and_are_guarded_when_used_again) {
     park(BURST, NULL);
 }
 
+static int yield_while_set(void *flag) {
+    while (atomic_load((atomic_bool *)flag))
+        fx_yield();
+    return 0;
+}
+
+static int respawn_while_set(void *flag) {
+    bool goes_on = atomic_load((atomic_bool *)flag);
+    return goes_on ? fx_executor_execute(executor, respawn_while_set, flag) : 0;
+}
+
+static int note_frame_and_meet(void *frame) {
+    *(char **)frame = __builtin_frame_address(0);
+    fx_latch_count_down(latch);
+    return fx_latch_wait(latch, FX_FOREVER);
+}
+
+static void assert_stacks_are_given_back_beside(fx_run_fn hog) {
+    enum {
+        BURST = 200
+    };
+    static char *frames[BURST];
+    static atomic_bool busy;
+    busy = true;
+    executor = make_fibers(on_carriers(1));
+    assert_int_equal(fx_latch_create(&latch, BURST), 0);
+    assert_int_equal(fx_executor_execute(executor, hog, &busy), 0);
+    for (int i = 0; i < BURST; i++)
+        assert_int_equal(fx_executor_execute(executor, note_frame_and_meet, &frames[i]), 0);
+    assert_int_equal(fx_latch_wait(latch, KIT_PATIENCE), 0);
+    EVENTUALLY(count_resident(frames, BURST) <= FX_STACKS_KEPT + 1);
+    busy = false;
+    assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
+}
+
+TEST(a_carrier_that_never_runs_out_of_ready_fibers_gives_stacks_back) {
+    assert_stacks_are_given_back_beside(yield_while_set);
+}
+
+TEST(a_carrier_that_never_runs_out_of_tasks_gives_stacks_back) {
+    assert_stacks_are_given_back_beside(respawn_while_set);
+}
+
+static int touch_deeply(void *lowest) {
+    volatile char frame[STACK_SIZE / 2];
+    for (size_t i = 0; i < sizeof frame; i += 512)
+        frame[i] = 1;
+    *(char **)lowest = (char *)__builtin_frame_address(0) - sizeof frame * 3 / 4;
+    return frame[0] - 1;
+}
+
+TEST(a_waiting_fiber_sheds_the_pages_that_an_earlier_task_touched) {
+    char *deep;
+    char *frame;
+    open_on(REAL);
+    assert_int_equal(finish(submit_run(executor, touch_deeply, &deep)), 0);
+    assert_int_equal(count_resident(&deep, 1), 1);
+    fx_future *waiting = submit_run(executor, check_guard_and_wait, &frame);
+    EVENTUALLY(count_resident(&deep, 1) == 0);
+    fx_latch_count_down(latch);
+    assert_int_equal(finish(waiting), 0);
+    assert_in_range(frame - deep, 0, STACK_SIZE);
+}
+
 /* ---- Overflow */
 
 static volatile long *deepest;
@@ -248,6 +312,9 @@ int main(void) {
         cmocka_unit_test(every_one_of_a_crowd_is_guarded_or_refused),
         OPENED(a_task_that_can_get_no_stack_fails_and_the_next_runs),
         OPENED(stacks_are_given_back_after_a_burst_and_are_guarded_when_used_again),
+        OPENED(a_carrier_that_never_runs_out_of_ready_fibers_gives_stacks_back),
+        OPENED(a_carrier_that_never_runs_out_of_tasks_gives_stacks_back),
+        OPENED(a_waiting_fiber_sheds_the_pages_that_an_earlier_task_touched),
         cmocka_unit_test(the_default_stack_is_enough_for_printf_and_getaddrinfo),
         cmocka_unit_test(unwinding_ends_at_the_top_of_the_fiber),
         cmocka_unit_test(the_switch_asks_for_no_executable_stack_and_claims_no_shadow_stack),
