@@ -41,6 +41,9 @@ SLEEP("fiber/sleep-many", "n=100000", .summary = "100,000 tasks that sleep 50 ms
 BENCH_SCENARIO(.name = "fiber/start", .summary = "Start and finish a task that never waits",
                .workload = "fiber-start", .params = "n=300000", .expect = each_task_once,
                TIMES_GO(4))
+BENCH_SCENARIO(.name = "fiber/start-wait", .workload = "fiber-start-wait", .expect = each_task_once,
+               .summary = "Start and finish a task that waits once, for the rest of its 1,000",
+               .params = "n=100000 group=1000", TIMES_GO(4))
 STEPS("fiber/yield", "fiber-yield", .summary = "Yield, among 100 fibers",
       .params = "fibers=100 n=5000", TIMES_GO(4))
 STEPS("fiber/yield-few", "fiber-yield", .summary = "Yield, among 4 fibers",

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 static fx_executor *fibers;
 static fx_semaphore *permits;
@@ -49,6 +50,30 @@ static void start_tasks(void) {
         time_tasks(finish, bench_param("n"), bench_param("n"));
 }
 BENCH_CONTENDER("fiber-start", "fastexec", start_tasks)
+
+static fx_latch **groups;
+static uintptr_t group_size;
+
+static int meet_and_finish(void *number) {
+    fx_latch *group = groups[((uintptr_t)number - 1) / group_size];
+    fx_latch_count_down(group);
+    fx_latch_wait(group, FX_FOREVER);
+    return finish(number);
+}
+
+static void start_waiting_tasks(void) {
+    long count = bench_param("n"), size = bench_param("group");
+    group_size = (uintptr_t)size;
+    groups = bench_alloc((size_t)(count / size + 1), sizeof(fx_latch *));
+    while (bench_next()) {
+        for (long first = 0; first < count; first += size)
+            BENCH_OK(fx_latch_create(&groups[first / size], MIN(size, count - first)));
+        time_tasks(meet_and_finish, count, count);
+        for (long first = 0; first < count; first += size)
+            fx_latch_destroy(groups[first / size]);
+    }
+}
+BENCH_CONTENDER("fiber-start-wait", "fastexec", start_waiting_tasks)
 
 static int sleep_and_finish(void *number) {
     fx_sleep(nap);

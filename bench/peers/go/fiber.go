@@ -39,6 +39,28 @@ func startGoroutines() {
 	})
 }
 
+func startWaitingGoroutines() {
+	count, size := param("n"), param("group")
+	groups := make([]sync.WaitGroup, count/size+1)
+	trials(func(t *trial) (sum uint64) {
+		for i := 0; i < count; i++ {
+			groups[i/size].Add(1)
+		}
+		t.time(count, func() {
+			for i := 1; i <= count; i++ {
+				go func(number int) {
+					group := &groups[(number-1)/size]
+					group.Done()
+					group.Wait()
+					workAndCount(number, 0)
+				}(i)
+			}
+			sum = awaitTallies(count)
+		})
+		return sum
+	})
+}
+
 func sleepInGoroutines() {
 	nap := time.Duration(param("sleep_ns"))
 	trials(func(t *trial) (sum uint64) {
@@ -151,12 +173,13 @@ func echoInGoroutines() {
 
 func init() {
 	for workload, run := range map[string]func(){
-		"fiber-start":     startGoroutines,
-		"fiber-sleep":     sleepInGoroutines,
-		"fiber-yield":     func() { timeSteps(yieldOften) },
-		"fiber-child":     func() { timeSteps(awaitChildren) },
-		"fiber-semaphore": sharePermits,
-		"fiber-echo":      echoInGoroutines,
+		"fiber-start":      startGoroutines,
+		"fiber-start-wait": startWaitingGoroutines,
+		"fiber-sleep":      sleepInGoroutines,
+		"fiber-yield":      func() { timeSteps(yieldOften) },
+		"fiber-child":      func() { timeSteps(awaitChildren) },
+		"fiber-semaphore":  sharePermits,
+		"fiber-echo":       echoInGoroutines,
 	} {
 		run := run
 		register(workload, "go", func() {
