@@ -1,7 +1,7 @@
 add_library(host_kit STATIC kit.c)
 target_link_libraries(host_kit PUBLIC test_support)
 
-foreach(name inheritance refusal shared stack)
+foreach(name inheritance real_time refusal shared stack)
   add_executable(host_${name}_test ${name}_test.c)
   target_link_libraries(host_${name}_test PRIVATE host_kit)
   add_test(NAME host_${name}_test COMMAND host_${name}_test)
