@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#ifndef MADV_DONTNEED_LOCKED
+#define MADV_DONTNEED_LOCKED 24 /* Linux 5.18 */
+#endif
+
 void *fx__alloc_lines(size_t size) {
     size_t whole = (size + FX_CACHE_LINE - 1) / FX_CACHE_LINE * FX_CACHE_LINE;
     void *memory = aligned_alloc(FX_CACHE_LINE, whole);
@@ -30,4 +34,8 @@ void fx__unmap(void *pages, size_t size) {
 
 bool fx__discard(void *pages, size_t size) {
     return madvise(pages, size, MADV_DONTNEED) == 0;
+}
+
+void fx__discard_locked(void *pages, size_t size) {
+    (void)madvise(pages, size, MADV_DONTNEED_LOCKED);
 }

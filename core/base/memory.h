@@ -16,6 +16,9 @@ void fx__unmap(void *pages, size_t size);
 /* Gives the pages' memory back, so that they read as zeros. False if they are locked in. */
 bool fx__discard(void *pages, size_t size);
 
+/* The same even if they are, where the kernel can. */
+void fx__discard_locked(void *pages, size_t size);
+
 /* The first address from `memory` on that has `alignment`, a power of two. */
 static inline char *fx__align_up(char *memory, size_t alignment) {
     return memory + (-(uintptr_t)memory & (alignment - 1));

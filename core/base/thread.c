@@ -1,6 +1,7 @@
 #include "core/base/thread.h"
 
 #include "core/base/error.h"
+#include "core/base/lock.h"
 #include "core/base/thread_priority.h"
 #include "core/base/thread_stack.h"
 
@@ -21,6 +22,8 @@ struct fx_launcher {
     fx_placement *placement;
     unsigned threads;
     size_t stack_size; /* usable bytes */
+    size_t asked_size; /* those that the config asked for, which may be fewer */
+    fx_lock shedding;  /* keeps a new thread at the top of its stack */
     fx_thread_priority priority;
     sigset_t creators_signals; /* those that it blocked */
     bool block_signals;
@@ -66,6 +69,8 @@ int fx__launcher_create(fx_launcher **launcher, const fx_thread_settings *settin
         return -ENOMEM;
     size_t stack_size = settings->stack_size ? settings->stack_size : fx__default_stack_size();
     made->stack_size = MAX(stack_size, settings->least_stack_size);
+    made->asked_size = settings->least_stack_size ? settings->least_stack_size : stack_size;
+    made->shedding = (fx_lock){0};
     made->priority = fx__priority_of(settings->whole_process ? getpid() : 0);
     made->threads = settings->threads;
     made->block_signals = settings->block_signals;
@@ -129,6 +134,23 @@ static int try_start(const fx_launcher *launcher, const request *wanted, bool se
     return error;
 }
 
+static int start(const fx_launcher *launcher, const request *wanted, pthread_t *thread) {
+    int error = try_start(launcher, wanted, true, thread);
+    /* Unless something ran out, the likely cause is a filter or a cpuset that refuses the CPUs. */
+    if (error && error != -EAGAIN && error != -ENOMEM) {
+        if (fx__placement_is_required(launcher->placement))
+            return fx__fail(error, "pinning: no thread could be started on CPU %u: %s",
+                            fx__placement_cpu(launcher->placement, wanted->index),
+                            fx_strerror(error));
+        error = try_start(launcher, wanted, false, thread);
+    }
+    return error ? fx__fail(error, "no thread could be started: %s", fx_strerror(error)) : 0;
+}
+
+static fx_lock *shedding_lock(const fx_launcher *launcher) {
+    return (fx_lock *)&launcher->shedding;
+}
+
 int fx__thread_start(const fx_launcher *launcher, unsigned index, pthread_t *thread,
                      void *(*main)(void *), void *arg) {
     request wanted = {index, launcher->stack_size, main, arg};
@@ -137,19 +159,21 @@ int fx__thread_start(const fx_launcher *launcher, unsigned index, pthread_t *thr
         wanted.stack_size = MAX(wanted.stack_size, usual);
         wanted.index = launcher->threads;
     }
-    int error = try_start(launcher, &wanted, true, thread);
-    /* Unless something ran out, the likely cause is a filter or a cpuset that refuses the CPUs. */
-    if (error && error != -EAGAIN && error != -ENOMEM) {
-        if (fx__placement_is_required(launcher->placement))
-            return fx__fail(error, "pinning: no thread could be started on CPU %u: %s",
-                            fx__placement_cpu(launcher->placement, wanted.index),
-                            fx_strerror(error));
-        error = try_start(launcher, &wanted, false, thread);
-    }
-    return error ? fx__fail(error, "no thread could be started: %s", fx_strerror(error)) : 0;
+    if (wanted.stack_size == launcher->asked_size)
+        return start(launcher, &wanted, thread);
+    fx__lock(shedding_lock(launcher));
+    int error = start(launcher, &wanted, thread);
+    if (!error)
+        fx__shed_stack(*thread, wanted.stack_size - launcher->asked_size);
+    fx__unlock(shedding_lock(launcher));
+    return error;
 }
 
 void fx__thread_enter(const fx_launcher *launcher, const char *pool, const char *suffix) {
+    if (launcher->asked_size < fx__default_stack_size()) {
+        fx__lock(shedding_lock(launcher));
+        fx__unlock(shedding_lock(launcher));
+    }
     fx__priority_adopt(&launcher->priority);
     size_t length = strnlen(pool, NAME_LENGTH - 1 - strlen(suffix));
     while (length > 0 && (pool[length] & 0xc0) == 0x80)

@@ -1,9 +1,11 @@
 #include "core/base/thread_stack.h"
 
+#include "core/base/memory.h"
+
 #include <link.h>
-#include <pthread.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     /* Linux's usual limit. With no limit at all, glibc gives threads only 2 MiB. */
@@ -47,4 +49,15 @@ size_t fx__default_stack_size(void) {
 
 size_t fx__stack_overhead(void) {
     return thread_local_size + RESERVE;
+}
+
+void fx__shed_stack(pthread_t thread, size_t size) {
+    pthread_attr_t attr;
+    if (pthread_getattr_np(thread, &attr) != 0)
+        return;
+    void *bottom;
+    size_t whole, page = (size_t)sysconf(_SC_PAGESIZE);
+    if (pthread_attr_getstack(&attr, &bottom, &whole) == 0)
+        fx__discard_locked(bottom, size / page * page);
+    pthread_attr_destroy(&attr);
 }

@@ -20,9 +20,6 @@
 #ifndef MADV_GUARD_INSTALL
 #define MADV_GUARD_INSTALL 102 /* Linux 6.13 */
 #endif
-#ifndef MADV_DONTNEED_LOCKED
-#define MADV_DONTNEED_LOCKED 24 /* Linux 5.18 */
-#endif
 
 enum {
     GUARD_SIZE = 64 << 10, /* a frame with a large buffer would leap a single page */
@@ -123,7 +120,7 @@ static bool protect(char *guard, size_t size) {
     if (mprotect(guard, size, PROT_NONE) != 0)
         return false;
     /* Under mlockall() it has pages. If the kernel keeps them, it guards just as well. */
-    (void)madvise(guard, size, MADV_DONTNEED_LOCKED);
+    fx__discard_locked(guard, size);
     return true;
 }
 

@@ -2,7 +2,9 @@
 #include "core/base/thread.h"
 #include "tests/host/kit.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static _Thread_local volatile char ballast[1 << 20];
 
@@ -70,8 +72,69 @@ TEST(a_least_size_only_raises_the_default) {
     assert_in_range(room_with_least(3 * default_size()), 3 * default_size(), SIZE_MAX);
 }
 
+/* ---- Under mlockall() */
+
+enum {
+    SMALL_STACK = 128 << 10,
+    DONTNEED_LOCKED = 24
+};
+
+static bool is_resident(char *address) {
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    unsigned char state;
+    CHECK(mincore(address - (uintptr_t)address % page, page, &state) == 0);
+    return state & 1;
+}
+
+/* Sanitizers accept the call and lock nothing, and a low `ulimit -l` leaves no room for threads. */
+static bool can_lock_and_shed(void) {
+    size_t size = 16 * default_size();
+    if (mlockall(MCL_FUTURE) != 0)
+        return false;
+    char *probe = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munlockall();
+    bool can = probe != MAP_FAILED && madvise(probe, 4096, DONTNEED_LOCKED) == 0;
+    munmap(probe, size);
+    return can && kit_rounds(100) == 100;
+}
+
+static int check_what_is_resident(void *checks) {
+    char *here = __builtin_frame_address(0);
+    char *deep = here - default_size() / 2;
+    CHECK(is_resident(here - SMALL_STACK));
+    CHECK(!is_resident(here - 3 * SMALL_STACK) && !is_resident(deep));
+    *(volatile char *)deep = 1;
+    CHECK(is_resident(deep));
+    return count_up(checks);
+}
+
+static void check_carrier(int index, void *checks) {
+    check_what_is_resident(checks);
+}
+
+static void start_threads_in_locked_memory(void) {
+    atomic_int checks = 0;
+    fx_executor *executor;
+    fx_fiber_config config = FX_FIBER_CONFIG_INIT;
+    config.carriers = 2;
+    config.stack_size = SMALL_STACK;
+    config.on_thread_start = check_carrier;
+    config.context = &checks;
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    CHECK(fx_executor_create_fibers(&executor, &config) == 0);
+    run_on_timer(executor, check_what_is_resident, &checks);
+    CHECK(fx_executor_destroy(executor) == 0 && checks == 3);
+}
+
+TEST(carriers_and_timer_threads_keep_only_stack_size_resident) {
+    if (!can_lock_and_shed())
+        skip();
+    in_own_process(start_threads_in_locked_memory);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(carriers_and_timer_threads_keep_only_stack_size_resident),
         cmocka_unit_test(tasks_have_the_whole_stack_size),
         cmocka_unit_test(a_timer_thread_has_the_larger_of_stack_size_and_the_default),
         cmocka_unit_test(a_least_size_only_raises_the_default),
