@@ -1,7 +1,7 @@
 #include "core/executor/room.h"
 
 #include "core/base/clock.h"
-#include "core/sched/sched.h"
+#include "core/sched/credits.h"
 
 #include <errno.h>
 
@@ -55,6 +55,8 @@ int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64
     bool may_stall = deadline == FX_FOREVER && is_maker(executor, fx__waiter());
     int error = fx__sched_await_room(executor->sched, may_stall ? try_again_as_maker : try_again,
                                      &a, deadline);
+    if (error && timeout <= 0)
+        fx__credits_recall(executor->sched);
     if (a.stalled) {
         fx__lock(room->stall_lock);
         set_stalled(&a, false);
