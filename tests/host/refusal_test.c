@@ -1,4 +1,5 @@
 /* Pools under a system call filter, each in a process of its own. */
+#include "core/base/fence.h"
 #include "tests/host/kit.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ static void filter(unsigned call, unsigned action) {
     };
     struct sock_fprog program = {sizeof steps / sizeof *steps, steps};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) == 0);
 }
 
 static void refuse(unsigned call) {
@@ -90,6 +91,73 @@ static void run_without_the_optional_calls(void) {
     run_on_timer(NULL, do_nothing, NULL);
 }
 
+/* ---- A sandbox that starts when the pools are already at work */
+
+enum {
+    CAPACITY = 64, /* the least at which workers keep credits */
+    SUBMITTERS = 2,
+    PARENTS = 2000, /* from each */
+    ITEMS = 64
+};
+
+static fx_executor *busy_pool;
+static atomic_int parent_runs[SUBMITTERS][PARENTS], children_accepted, child_runs, item_runs[ITEMS];
+
+static int parent(void *runs) {
+    fx_task child = {.run = count_up, .arg = &child_runs};
+    children_accepted += fx_executor_submit_timed(busy_pool, &child, 0, NULL) == 0;
+    return count_up(runs);
+}
+
+static int submit_parents(void *runs) {
+    for (int i = 0; i < PARENTS; i++) {
+        fx_task task = {.run = parent, .arg = (atomic_int *)runs + i};
+        CHECK(fx_executor_submit_timed(busy_pool, &task, FX_FOREVER, NULL) == 0);
+    }
+    return 0;
+}
+
+static void count_items(size_t begin, size_t end, void *unused) {
+    for (; begin < end; begin++) {
+        fx_sleep(1); /* so that thieves have to rescue what we have not shared */
+        item_runs[begin]++;
+    }
+}
+
+static void check_bound(void) {
+    gate held;
+    gate_init(&held);
+    occupy(busy_pool, &held, 2);
+    for (int i = 0; i < CAPACITY; i++)
+        CHECK(fx_executor_execute(busy_pool, do_nothing, NULL) == 0);
+    CHECK(fx_executor_execute(busy_pool, do_nothing, NULL) == -EAGAIN);
+    gate_open(&held, 2);
+    CHECK(fx_executor_await_idle(busy_pool, KIT_PATIENCE) == 0);
+}
+
+static void lose_membarrier_at_work(void) {
+    any_pool loops;
+    side_thread submitters[SUBMITTERS];
+    CHECK(open_pool(&loops, FORKJOIN, (pool_settings){0}) == 0);
+    busy_pool = make(sized(2, 2, CAPACITY));
+    bool had_membarrier = fx__has_membarrier();
+    for (int i = 0; i < SUBMITTERS; i++)
+        side_start(&submitters[i], submit_parents, parent_runs[i]);
+    EVENTUALLY(child_runs > 0);
+    refuse(SYS_membarrier);
+    CHECK(fx_parallel_for(loops.forkjoin, 0, ITEMS, 1, count_items, NULL) == 0);
+    for (int i = 0; i < SUBMITTERS; i++)
+        side_join(&submitters[i]);
+    CHECK(fx_executor_await_idle(busy_pool, KIT_PATIENCE) == 0);
+    check_bound();
+
+    for (int i = 0; i < SUBMITTERS * PARENTS; i++)
+        CHECK(parent_runs[i / PARENTS][i % PARENTS] == 1 && item_runs[i % ITEMS] == 1);
+    CHECK(child_runs == children_accepted && fx__fence_is_lost() == had_membarrier);
+    CHECK(fx_executor_destroy(busy_pool) == 0);
+    close_pool(loops);
+}
+
 static void pin_with_a_bad_layout_file(void) {
     setenv("HWLOC_XMLFILE", "/proc/self/exe", 1);
     setenv("HWLOC_LIBXML", "0", 1); /* libxml2 would refuse it early, and hwloc then ignores it */
@@ -121,6 +189,11 @@ TEST(pools_run_without_the_calls_that_the_manual_calls_optional) {
     under_filters(run_without_the_optional_calls);
 }
 
+TEST(each_task_runs_once_if_membarrier_is_refused_late) {
+    for (int round = 0; round < kit_rounds(20) + 1; round++)
+        under_filters(lose_membarrier_at_work);
+}
+
 TEST(a_layout_that_hwloc_cannot_read_is_named) {
     cpu_set_t cpus = own_cpus();
     if (CPU_COUNT(&cpus) < 2)
@@ -134,6 +207,7 @@ int main(void) {
         cmocka_unit_test(a_worker_runs_even_if_it_cannot_be_made_like_its_creator),
         cmocka_unit_test(default_pools_do_not_even_try_to_set_cpus_or_priority),
         cmocka_unit_test(pools_run_without_the_calls_that_the_manual_calls_optional),
+        cmocka_unit_test(each_task_runs_once_if_membarrier_is_refused_late),
         cmocka_unit_test(a_layout_that_hwloc_cannot_read_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

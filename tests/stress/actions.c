@@ -7,6 +7,7 @@ enum {
     SHELVES = 32,
     MOST_DEPTH = 2,
     MOST_SUBTASKS = 5,
+    MOST_IN_BATCH = 300,
     PLANNED_FAILURE = 7
 };
 
@@ -55,6 +56,7 @@ static void shelve(entry *e, dice *d) {
 /* ---- Tasks */
 
 static entry *offer(dice *d, int depth, timing when, bool has_handle);
+static void offer_batch(dice *d, int depth, int most);
 static void use_scope(dice *d);
 
 /* The child neither forks nor submits, so the wait must end. */
@@ -67,7 +69,7 @@ static void await_child(dice *d) {
 }
 
 static void keep_busy(const entry *e, dice *d) {
-    int choice = below(d, e->depth < MOST_DEPTH && e->timing != PERIODIC ? 7 : 2);
+    int choice = below(d, e->depth < MOST_DEPTH && e->timing != PERIODIC ? 8 : 2);
     if (choice == 0)
         wait_somehow(d, short_time(d));
     else if (choice == 1)
@@ -78,6 +80,8 @@ static void keep_busy(const entry *e, dice *d) {
         fork_at_random(plan.forkjoin, roll(d), e->has_handle || plan.ending == SHUTDOWN_NOW);
     else if (choice == 4 && plan.weights[SCOPE])
         use_scope(d);
+    else if (choice == 7)
+        offer_batch(d, MOST_DEPTH, one_in(d, 10) ? MOST_IN_BATCH : 8);
     else
         for (int children = below(d, 4); children > 0; children--)
             offer(d, e->depth + 1, AT_ONCE, false);
@@ -148,6 +152,22 @@ static entry *offer(dice *d, int depth, timing when, bool has_handle) {
     long before = ledger_offering();
     close_entry(e, hand_over(e, d), before);
     return e->accepted ? e : NULL;
+}
+
+static void offer_batch(dice *d, int depth, int most) {
+    void *entries[MOST_IN_BATCH];
+    size_t count = 0, accepted;
+    long before = 0;
+    for (entry *e; most > 0 && (e = new_entry(d, depth, AT_ONCE, false)); most -= 1 + below(d, 2)) {
+        e->has_cleanup = false;
+        long gone = ledger_offering();
+        before = count ? before : gone;
+        entries[count++] = e;
+    }
+    int error = fx_executor_execute_batch(plan.executor, run, entries, count, &accepted);
+    CHECK((error == 0) == (accepted == count));
+    for (size_t i = 0; i < count; i++)
+        close_entry(entries[i], i < accepted ? 0 : error, before);
 }
 
 /* ---- Scopes */
@@ -246,6 +266,8 @@ void act(dice *d) {
         offer_from_outside(d, AT_ONCE, chosen != EXECUTE);
     } else if (chosen == SCOPE) {
         use_scope(d);
+    } else if (chosen == BURST && one_in(d, 2)) {
+        offer_batch(d, 0, one_in(d, 4) ? MOST_IN_BATCH : 10);
     } else if (chosen == BURST) {
         for (int64_t n = ONE_OF(d, 10, 10, 100, 600); n > 0; n--)
             offer(d, MOST_DEPTH * one_in(d, 2), AT_ONCE, false);

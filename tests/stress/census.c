@@ -3,17 +3,19 @@
  */
 #include "tests/stress/census.h"
 
+#include "core/sched/sched.h"
 #include "tests/stress/steps.h"
 #include "tests/support/check.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     CPUS = 128,
     LINE_BYTES = 64,
-    LINES = 1 << 16
+    LINES = 1 << 18
 };
 
 void pretend_machine(void) {
@@ -34,7 +36,7 @@ int __wrap_pthread_attr_setaffinity_np(pthread_attr_t *attr, size_t size, const 
 typedef struct {
     atomic_uintptr_t number;
     _Atomic(pthread_t) last_writer;
-    atomic_long writes, handovers;
+    atomic_long writes, own_writes, handovers;
 } line;
 
 static line lines[LINES];
@@ -54,6 +56,12 @@ static line *line_of(const volatile void *address) {
     }
 }
 
+/* One steal makes a deque's line shared, but it stays with its owner between steals. */
+static bool is_own_worker(const volatile void *address) {
+    fx_worker *worker = fx__current ? fx__current->worker : NULL;
+    return worker && (uintptr_t)address - (uintptr_t)worker < sizeof *worker;
+}
+
 static void watch(const step *s) {
     by_kind[s->kind]++;
     if (s->kind != STEP_WRITE)
@@ -62,6 +70,7 @@ static void watch(const step *s) {
     pthread_t last = atomic_exchange(&l->last_writer, pthread_self());
     l->handovers += last && !pthread_equal(last, pthread_self());
     l->writes++;
+    l->own_writes += is_own_worker(s->address);
 }
 
 void census_begin(void) {
@@ -75,9 +84,10 @@ void census_begin(void) {
 
 census census_end(void) {
     steps_watch(NULL);
-    census result = {by_kind[STEP_WAKE], by_kind[STEP_MEMBARRIER], 0, 0, by_kind[STEP_READ]};
+    census result = {by_kind[STEP_WAKE], by_kind[STEP_MEMBARRIER], 0, 0, by_kind[STEP_READ], 0};
     for (line *l = lines; l < lines + LINES; l++) {
         result.shared_writes += l->handovers ? l->writes : 0;
+        result.hottest = MAX(result.hottest, l->handovers ? l->writes - l->own_writes : 0);
         result.handovers += l->handovers;
     }
     return result;

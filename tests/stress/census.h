@@ -8,6 +8,7 @@ typedef struct {
     long shared_writes; /* atomic writes to cache lines that more than one thread wrote */
     long handovers;     /* of those, the ones that followed another thread's */
     long reads;         /* atomic reads */
+    long hottest;       /* the most shared writes to one line, but for a worker's to its own */
 } census;
 
 /* Call it before the first pool is made. Pools are then placed on the made-up machine, and their

@@ -109,12 +109,33 @@ static int run_root(void *arg) {
     return 0;
 }
 
-static void submit_root(root *self) {
+static fx_future *submit(fx_forkjoin *pool, fx_run_fn fn, void *arg) {
     fx_future *future;
-    CHECK(fx_forkjoin_submit_task(self->pool, &(fx_task){.run = run_root, .arg = self}, &future) ==
-          0);
+    CHECK(fx_forkjoin_submit_task(pool, &(fx_task){.run = fn, .arg = arg}, &future) == 0);
+    return future;
+}
+
+static void await(fx_future *future) {
     CHECK(fx_future_get(future, FX_FOREVER, NULL) == 0);
     fx_future_release(future);
+}
+
+/* Forks while tasks of its own wait in the same worker's deque. */
+static int submit_and_fork(void *arg) {
+    root *self = arg;
+    node leaves[MOST_CHILDREN];
+    fx_future *futures[MOST_CHILDREN];
+    int count = below(&self->dice, MOST_CHILDREN);
+    for (int i = 0; i < count; i++) {
+        leaves[i] = (node){roll(&self->dice), 0, 0};
+        futures[i] = submit(self->pool, run_node, &leaves[i]);
+    }
+    run_root(self);
+    for (int i = 0; i < count; i++) {
+        await(futures[i]);
+        CHECK(leaves[i].runs == 1);
+    }
+    return 0;
 }
 
 void fork_at_random(fx_forkjoin *pool, uint64_t seed, bool may_be_interrupted) {
@@ -122,7 +143,7 @@ void fork_at_random(fx_forkjoin *pool, uint64_t seed, bool may_be_interrupted) {
     if (one_in(&self.dice, 6))
         CHECK(fx_forkjoin_limit(pool, 1 + below(&self.dice, 4), run_root, &self) == 0);
     else if (one_in(&self.dice, 5) && !may_be_interrupted)
-        submit_root(&self);
+        await(submit(pool, submit_and_fork, &self));
     else
         run_root(&self);
 }

@@ -55,6 +55,16 @@ static void offer_many(long count) {
         offer();
 }
 
+static void offer_batch(size_t count) {
+    void *args[SMALL];
+    long first = atomic_fetch_add(&rig.offered, (long)count);
+    for (size_t i = 0; i < count; i++)
+        args[i] = &rig.runs[first + (long)i];
+    for (size_t done = 0, accepted; done < count; done += accepted)
+        if (fx_executor_execute_batch(rig.executor, run_once, args + done, count - done, &accepted))
+            nap();
+}
+
 static void note_thread(int worker, void *unused) {
     rig.threads[worker] = pthread_self();
 }
@@ -102,7 +112,7 @@ static void go_round(void) {
 }
 
 static void tear_down(void) {
-    await_progress(completed, NULL, rig.offered);
+    CHECK(fx_executor_await_idle(rig.executor, KIT_PATIENCE) == 0);
     CHECK(fx_executor_destroy(rig.executor) == 0);
     rig.executor = NULL;
     CHECK(rig.completed == rig.offered);
@@ -113,6 +123,7 @@ static void tear_down(void) {
 static int offer_as_victim(void *nth) {
     freeze_at_step(pthread_self(), *(long *)nth);
     offer_many(3);
+    offer_batch(3);
     freezer_give_up();
     return 0;
 }
@@ -144,6 +155,33 @@ TEST(a_producer_may_freeze_at_any_step) {
 
 TEST(a_producer_may_freeze_while_it_wakes_the_only_worker) {
     at_each_step(freeze_producer_for_one, LARGE);
+}
+
+static int be_refused_as_victim(void *nth) {
+    freeze_at_step(pthread_self(), *(long *)nth);
+    int error = fx_executor_execute(rig.executor, do_nothing, NULL);
+    freezer_give_up();
+    return error;
+}
+
+static bool freeze_recount(long nth, int capacity) {
+    set_up(2, capacity);
+    offer_many(capacity);
+    side_thread victim;
+    side_start(&victim, be_refused_as_victim, &nth);
+    EVENTUALLY(is_frozen() || stats_of(rig.executor).rejected > 0);
+    bool froze = await_freeze();
+    open_gate(0);
+    open_gate(1);
+    go_round();
+    int error = side_join(&victim);
+    CHECK(error == 0 || error == -EAGAIN);
+    tear_down();
+    return froze;
+}
+
+TEST(a_producer_may_freeze_at_any_step_of_a_recount) {
+    at_each_step(freeze_recount, LARGE);
 }
 
 /* ---- Workers */
@@ -225,10 +263,7 @@ static void stall_with_batch(gate *stall) {
     CHECK(fx__deque_size(&worker->deque) == 4);
 }
 
-static bool freeze_thief(long nth, int capacity) {
-    gate stall;
-    set_up(3, capacity);
-    stall_with_batch(&stall);
+static bool freeze_while_stalled(long nth, gate *stall) {
     freeze_at_step(rig.threads[1], nth);
     open_gate(1);
     bool froze = await_freeze();
@@ -236,13 +271,73 @@ static bool freeze_thief(long nth, int capacity) {
     go_round();
     await_progress(completed, NULL, rig.offered);
     CHECK(stats_of(rig.executor).steals >= 4);
-    gate_open(&stall, 1);
+    gate_open(stall, 1);
     tear_down();
     return froze;
 }
 
+static bool freeze_thief(long nth, int capacity) {
+    gate stall;
+    set_up(3, capacity);
+    stall_with_batch(&stall);
+    return freeze_while_stalled(nth, &stall);
+}
+
 TEST(a_thief_may_freeze_at_any_step) {
     at_each_step(freeze_thief, LARGE);
+}
+
+/* ---- Tasks that submit tasks */
+
+/* Has worker 0 run `parent`, which will find its own deque open to it. */
+static void start_parent(fx_run_fn parent, void *arg) {
+    fx_worker *worker = fx__worker_at(rig.executor->sched, 0);
+    worker->round_began = 0; /* its thread is at the gate */
+    worker->sched->job_time = FX_TINY_JOB / 2;
+    CHECK(fx_executor_execute(rig.executor, parent, arg) == 0);
+    open_gate(0);
+}
+
+static int breed_as_victim(void *nth) {
+    open_gate(1);
+    EVENTUALLY(steps_sleepers() == 1);
+    rig.executor->sched->job_time = FX_TINY_JOB / 2;
+    return offer_as_victim(nth);
+}
+
+static bool freeze_parent(long nth, int capacity) {
+    set_up(2, capacity);
+    start_parent(breed_as_victim, &nth);
+    EVENTUALLY(rig.offered > 0);
+    bool froze = await_freeze();
+    go_round();
+    tear_down();
+    return froze;
+}
+
+TEST(a_task_may_freeze_at_any_step_of_a_push_to_its_own_deque) {
+    at_each_step(freeze_parent, LARGE);
+}
+
+static int breed_and_stall(void *stall) {
+    for (int i = 0; i < 2; i++)
+        offer_batch(SMALL / 4);
+    CHECK(fx__own_worker(rig.executor->sched)->pushes == SMALL / 2);
+    return gate_task(stall);
+}
+
+static bool freeze_thief_of_children(long nth, int capacity) {
+    gate stall;
+    gate_init(&stall);
+    set_up(3, capacity);
+    start_parent(breed_and_stall, &stall);
+    gate_await(&stall, 1);
+    fx__worker_at(rig.executor->sched, 1)->round_began = 0; /* so that it steals in bulk */
+    return freeze_while_stalled(nth, &stall);
+}
+
+TEST(a_thief_may_freeze_at_any_step_of_a_bulk_steal) {
+    at_each_step(freeze_thief_of_children, LARGE);
 }
 
 /* ---- Anywhere */
@@ -277,11 +372,14 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_producer_may_freeze_at_any_step),
         cmocka_unit_test(a_producer_may_freeze_while_it_wakes_the_only_worker),
+        cmocka_unit_test(a_producer_may_freeze_at_any_step_of_a_recount),
         cmocka_unit_test(a_worker_may_freeze_at_any_step_from_waking_to_sleeping),
         cmocka_unit_test(a_worker_may_freeze_at_any_step_of_a_backlog),
         cmocka_unit_test(a_worker_may_freeze_while_it_wakes_a_blocked_submitter),
         cmocka_unit_test(a_short_queue_keeps_moving_too),
         cmocka_unit_test(a_thief_may_freeze_at_any_step),
+        cmocka_unit_test(a_task_may_freeze_at_any_step_of_a_push_to_its_own_deque),
+        cmocka_unit_test(a_thief_may_freeze_at_any_step_of_a_bulk_steal),
         cmocka_unit_test(any_thread_may_freeze_at_any_instruction),
     };
     if (argc > 1)

@@ -60,7 +60,7 @@ static int choose_threads(dice *d, int most) {
     } while (0)
 
 static void make_thread_pool(dice *d) {
-    plan.capacity = ONE_OF(d, 0, 0, 1, 2, 5, 16, 100, 1024, 5000, FX_UNBOUNDED);
+    plan.capacity = ONE_OF(d, 0, 0, 1, 2, 5, 16, 64, 100, 1024, 5000, FX_UNBOUNDED);
     plan.discards = one_in(d, 3);
     fx_executor_config config =
         sized(below(d, plan.most_threads + 1), plan.most_threads, plan.capacity);
