@@ -10,11 +10,7 @@
  *
  * An owner that missed the mark had stored `run` before the membarrier, so the rescuer sees that
  * store. One that saw it replaces the word, which fails any take based on an earlier `run`: tickets
- * are never reused. docs/internals/forkjoin.md has the whole argument.
- *
- * Model: every write is a compare-and-swap of one word, and the fence pair does the rest, so it
- * passes with acquire and release. It cannot show that `run` must be read before the take, as it
- * never lets a load see a store that runs later. */
+ * are never reused. docs/internals/forkjoin.md has the whole argument. */
 #ifndef FX_FORKJOIN_GATE_H
 #define FX_FORKJOIN_GATE_H
 

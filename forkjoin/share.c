@@ -1,5 +1,3 @@
-/* Model: the owner has just read the gate in fx_frame_set_(), or confirms it by compare-and-swap,
- * so its loads need no ordering. `awaited` is ordered by `sleeping_joins`. */
 #include "forkjoin/share.h"
 
 #include "core/base/fence.h"

@@ -1,6 +1,3 @@
-/* Model: a thief confirms what it reads by compare-and-swap, and the counters only pace rescues.
- * Only the loads of a thread that is about to sleep need seq_cst, in a window that few schedules
- * reach. */
 #include "forkjoin/steal.h"
 
 #include "core/base/fence.h"

@@ -26,7 +26,6 @@ static inline void fx__count(fx_counter *counter) {
 
 /* Takes a reference, unless the last has gone. */
 static inline bool fx__add_unless_zero(_Atomic(size_t) *count) {
-    /* Model: taking a reference needs no ordering; only dropping one does. */
     size_t seen = atomic_load(count);
     while (seen > 0)
         if (atomic_compare_exchange_weak(count, &seen, seen + 1))

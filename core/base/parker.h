@@ -1,8 +1,5 @@
 /* Suspends one thread or fiber until another wakes it. A wake that comes first is remembered, so
- * none is lost; it may also be left over from an earlier wait, so callers park in a loop.
- *
- * Model: passes with acquire and release, since the protocol is one word. On x86 and Arm a seq_cst
- * exchange is the same instruction. */
+ * none is lost; it may also be left over from an earlier wait, so callers park in a loop. */
 #ifndef FX_BASE_PARKER_H
 #define FX_BASE_PARKER_H
 

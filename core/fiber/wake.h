@@ -3,10 +3,7 @@
  * A fiber suspends with its parker FX_PARKED, and whoever changes that state owes it the resume: a
  * waker, by fx__notify(), or its carrier, by fx__wake_expire(). A waker on another thread pays by
  * posting the fiber to the carrier's inbox. Only the carrier's thread takes from there, so a fiber
- * that is posted before it has switched out cannot be run twice at once.
- *
- * Model: passes with acquire and release, since the carrier's parker orders a post against its
- * sleep. On x86 and Arm the seq_cst read-modify-writes are the same instructions. */
+ * that is posted before it has switched out cannot be run twice at once. */
 #ifndef FX_FIBER_WAKE_H
 #define FX_FIBER_WAKE_H
 

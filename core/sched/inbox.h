@@ -94,7 +94,6 @@ static inline uint64_t fx__inbox_tail(fx_inbox *inbox) {
 }
 
 static inline uint64_t fx__inbox_head(fx_inbox *inbox) {
-    /* Model: an old head only understates the room and overstates the depth. */
     return atomic_load(&inbox->head) & FX_TICKET_MASK;
 }
 
@@ -107,7 +106,6 @@ static inline uint64_t fx__inbox_depth(fx_inbox *inbox) {
 /* A hint that the slot `ahead` places behind the oldest is written. It leaves the producers' line
  * alone. */
 static inline bool fx__inbox_ready(fx_inbox *inbox, uint64_t ahead) {
-    /* Model: an old ring only spoils the hint. */
     fx_job job;
     uint64_t head = fx__inbox_head(inbox);
     return fx__ring_read(atomic_load(&inbox->ring), head + ahead, &job);

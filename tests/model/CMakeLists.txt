@@ -15,7 +15,7 @@ set(flags -std=gnu11 -g -O1 -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -D
     -U_FORTIFY_SOURCE -fno-pic -femulated-tls -fno-zero-initialized-in-bss
     -fsanitize=thread -mllvm -tsan-instrument-func-entry-exit=0
     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
-    -isystem ${shim} -include builtins.h -I${PROJECT_SOURCE_DIR} ${public_flags})
+    -isystem ${shim} -include builtins.h -include calls.h -I${PROJECT_SOURCE_DIR} ${public_flags})
 
 function(instrument objects)
   foreach(source IN LISTS ARGN)
@@ -23,7 +23,7 @@ function(instrument objects)
     string(MAKE_C_IDENTIFIER ${name} name)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
     add_custom_command(OUTPUT ${object}
-      COMMAND clang ${flags} -MD -MF ${object}.d -c ${source} -o ${object}
+      COMMAND clang ${flags} -DMODEL_IN_${name} -MD -MF ${object}.d -c ${source} -o ${object}
       COMMAND ${CMAKE_OBJCOPY} ${replaced} --rename-section .data=model_data ${object}
       DEPENDS ${source} DEPFILE ${object}.d COMMENT "Instrumenting ${name}" VERBATIM)
     list(APPEND made ${object})
@@ -56,3 +56,7 @@ foreach(file IN LISTS models)
   add_test(NAME model_${name} COMMAND fxmodel ${name}_)
   set_tests_properties(model_${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+add_test(NAME model_mutants
+         COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/mutate.py --fxmodel $<TARGET_FILE:fxmodel>)
+set_tests_properties(model_mutants PROPERTIES TIMEOUT 600 PROCESSORS 2)

@@ -160,3 +160,38 @@ MODEL(forkjoin_destroy_waits_for_submissions, 4000) {
     fx_future_release(future);
     REQUIRE(model_tallied(&errands[0].cleaned) && model_tallied(&errands[1].ran));
 }
+
+static int submitted_blocker(void *unused) {
+    FX_RUN(pool, block_on_fork, 0);
+    return 0;
+}
+
+static int nothing(void *unused) {
+    return 0;
+}
+
+/* Of the two workers, one is the spare. Either may run the task, and the other its forks. */
+MODEL(forkjoin_spare_helps_a_submitted_task, 3000) {
+    model_keep_membarrier();
+    create_pool(2);
+    fx_executor *executor = fx_forkjoin_executor(pool);
+    if (model_choose(2)) {
+        REQUIRE(fx_executor_execute(executor, nothing, NULL) == 0);
+        dawdle();
+    }
+    REQUIRE(fx_executor_execute(executor, submitted_blocker, NULL) == 0);
+    REQUIRE(fx_forkjoin_destroy(pool) == 0);
+}
+
+/* The spare may not take a caller's forks, so its search must not keep the other worker asleep. */
+MODEL(forkjoin_spare_hides_no_fork_of_a_caller, 3000) {
+    model_keep_membarrier();
+    create_pool(2);
+    fx_executor *executor = fx_forkjoin_executor(pool);
+    REQUIRE(fx_executor_execute(executor, nothing, NULL) == 0);
+    if (model_choose(4) == 0)
+        REQUIRE(fx_executor_shutdown(executor) == 0);
+    dawdle();
+    FX_RUN(pool, block_on_fork, 0);
+    REQUIRE(fx_forkjoin_destroy(pool) == 0);
+}

@@ -36,25 +36,32 @@ static void consume(void *user, fx_job job) {
     atomic_fetch_add(&released, 1);
 }
 
-static void open_inbox(uint64_t capacity) {
+static void open_inbox(uint64_t capacity, uint64_t slots) {
     static const fx_inbox_ops ops = {allows, is_dead, consume};
     fx__fence_init();
     dead_job = model_choose(3 * JOBS);
     bound = capacity;
-    REQUIRE(fx__inbox_init(&inbox, 2, &ops, NULL) == 0);
+    REQUIRE(fx__inbox_init(&inbox, slots, &ops, NULL) == 0);
     short_of_memory = model_choose(8) == 0;
     if (short_of_memory)
         model_fail_some_maps();
 }
 
-static int push(uintptr_t number) {
-    fx_job job = {number, &payload[number]};
+static fx_job make_job(uintptr_t number) {
     payload[number] = 1;
+    return (fx_job){number, &payload[number]};
+}
+
+static void note_accepted(uintptr_t number) {
+    model_count(&accepted[number]);
+    REQUIRE(model_count(&waiting) <= (int)bound);
+}
+
+static int push(uintptr_t number) {
+    fx_job job = make_job(number);
     int result = fx__inbox_try_push(&inbox, &job, 1) ? 0 : fx__inbox_push(&inbox, job, 0);
-    if (result == 0) {
-        model_count(&accepted[number]);
-        REQUIRE(model_count(&waiting) <= (int)bound);
-    }
+    if (result == 0)
+        note_accepted(number);
     return result;
 }
 
@@ -105,15 +112,38 @@ static void finish(const int *threads, size_t count) {
     fx__inbox_destroy(&inbox);
 }
 
-MODEL(inbox_delivers_once_in_order_within_the_bound, 30000) {
-    open_inbox(model_choose(2) ? JOBS : 1 + model_choose(3));
-    int producers[] = {model_spawn(producer, payload), model_spawn(producer, payload + EACH)};
+static void race_consumers(void (*produce)(void *)) {
+    int producers[] = {model_spawn(produce, payload), model_spawn(produce, payload + EACH)};
     int other = model_spawn(consumer, NULL);
     consumer(NULL);
     model_join(producers[0]);
     model_join(producers[1]);
     drain();
     finish(&other, 1);
+}
+
+MODEL(inbox_delivers_once_in_order_within_the_bound, 30000) {
+    open_inbox(model_choose(2) ? JOBS : 1 + model_choose(3), 2);
+    race_consumers(producer);
+}
+
+static void batch_producer(void *first) {
+    uintptr_t base = (uintptr_t)((int *)first - payload);
+    fx_job jobs[EACH];
+    for (uintptr_t i = 0; i < EACH; i++)
+        jobs[i] = make_job(base + i);
+    for (size_t done = 0; done < EACH;) {
+        size_t pushed = fx__inbox_try_push(&inbox, jobs + done, EACH - done);
+        if (!pushed && fx__inbox_push(&inbox, jobs[done], 0) != 0)
+            return;
+        for (pushed = MAX(pushed, 1); pushed > 0; pushed--)
+            note_accepted(base + done++);
+    }
+}
+
+MODEL(inbox_rebuild_leaves_behind_only_the_end_of_a_batch, 20000) {
+    open_inbox(model_choose(2) ? JOBS : 2 + model_choose(3), 2U << model_choose(2));
+    race_consumers(batch_producer);
 }
 
 static void push_and_serve(void *first) {
@@ -128,7 +158,7 @@ static void push_and_serve(void *first) {
 /* A producer that slept through a lap, or through several rebuilds, must not take the skipped slot
  * of a later one for its own. */
 MODEL(inbox_skipped_slots_belong_to_one_ticket, 60000) {
-    open_inbox(JOBS);
+    open_inbox(JOBS, 2);
     int threads[] = {model_spawn(push_and_serve, payload),
                      model_spawn(push_and_serve, payload + 2)};
     push_and_serve(payload + 4);
@@ -139,7 +169,7 @@ MODEL(inbox_skipped_slots_belong_to_one_ticket, 60000) {
 }
 
 MODEL(inbox_takes_nothing_once_closed_and_empty, 10000) {
-    open_inbox(JOBS);
+    open_inbox(JOBS, 2);
     int threads[] = {model_spawn(producer, payload), model_spawn(producer, payload + EACH),
                      model_spawn(consumer, NULL)};
     for (unsigned i = model_choose(30); i > 0; i--)

@@ -1,9 +1,7 @@
 #!/usr/bin/env python3
-"""Weakens each memory ordering of the lock-free protocols in turn, and sees whether a model fails.
+"""Weakens each ordering, fence and wake listed in orderings/, and requires that a model then fails.
 
-A mutant that no model catches needs an excuse: a comment that starts a sentence with "Model:" and
-says why. It covers the function that it is in or above, or the whole file if it is the first
-comment. The exit status is 1 if a mutant has neither.
+docs/internals/model-checks.md says how to write an entry.
 """
 
 import argparse
@@ -11,153 +9,130 @@ import os
 import re
 import subprocess
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from fnmatch import fnmatch
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
 
-PROTOCOLS = [
-    "core/base/fence.*",
-    "core/base/lock.h",
-    "core/base/parker.h",
-    "core/base/wait_queue.*",
-    "core/base/waiter.*",
-    "core/sched/*",
-    "core/task/future.*",
-    "core/task/outcome.c",
-    "core/task/owner.c",
-    "core/sync/latch.c",
-    "core/sync/semaphore.c",
-    "core/executor/lifecycle.c",
-    "core/executor/pool/admit.c",
-    "core/executor/pool/threads.c",
-    "core/fiber/wake.h",
-    "forkjoin/include/fastexec/frame.h",
-    "forkjoin/gate.h",
-    "forkjoin/hunt.c",
-    "forkjoin/seat.*",
-    "forkjoin/share.c",
-    "forkjoin/steal.c",
-]
+# Of a model's usual runs. Most mutants fall at once, so every model has a short turn before any has
+# a long one. The last is a reserve, since any edit to the source changes the schedules.
+EFFORTS = [0.1, 1, 20]
 
-# Of a model's usual runs. An excused mutant gets only the first.
-SHARES = [0.03, 0.2, 1.0]
+UNCHECKED = "unchecked:"
 
-EXCUSE = re.compile(r"\bModel: \S")
+# For what an entry needs, the orderings in the source that provide it.
+PROVIDERS = {
+    "call": {"seq_cst"},
+    "seq_cst": {"seq_cst"},
+    "acquire": {"acquire", "acq_rel", "seq_cst"},
+    "release": {"release", "acq_rel", "seq_cst"},
+}
 
 
 @dataclass
 class Site:
-    """One atomic operation in the source."""
+    """One atomic operation, or one call of a wake or a fence, in the source."""
 
-    number: int
+    number: str
     file: str
-    line: int
+    line: str
     function: str
     operation: str
     target: str
     order: str
-    hits: Counter[str] = field(default_factory=Counter)  # by model
-
-    def next_weaker(self) -> list[str]:
-        if self.operation == "signal_fence" or self.order in ("acquire", "release"):
-            return ["relaxed"]
-        if self.order == "acq_rel":
-            return ["acquire", "release"]
-        return [{"load": "acquire", "store": "release"}.get(self.operation, "acq_rel")]
-
-    def is_excused(self) -> bool:
-        text = (ROOT / self.file).read_text()
-        if text.startswith("/*") and EXCUSE.search(text[: text.index("*/")]):
-            return True
-        lines = text.splitlines()
-        ends = [i for i, line in enumerate(lines) if line.startswith("}")]
-        start = max((i + 1 for i in ends if i < self.line - 1), default=0)
-        end = min(i for i in ends if i >= self.line - 1)
-        return any(EXCUSE.search(line) for line in lines[start:end])
 
 
 @dataclass
-class Checker:
-    program: Path
-    effort: float
+class Entry:
+    place: str
+    file: str
+    function: str
+    operation: str
+    words: list[str]
+    needs: str
+    catchers: str
 
-    def run(self, *args: str) -> subprocess.CompletedProcess[str]:
-        result = subprocess.run([self.program, "--quiet", *args], capture_output=True, text=True)
-        if result.returncode not in (0, 1):
-            sys.exit(f"{self.program} {' '.join(args)} failed:\n{result.stderr}")
-        return result
+    def __str__(self) -> str:
+        return " ".join([f"{self.place}:", self.function, self.operation, *self.words])
 
-    def survey(self) -> list[Site]:
-        """Runs every model unmutated, to learn which ones reach each site."""
-        result = self.run("--sites")
-        rows = [line.split("\t") for line in result.stdout.splitlines()]
+    def matches(self, site: Site) -> bool:
+        key = (self.file, self.function, self.operation)
+        words = set(re.findall(r"\w+", site.target))
+        return key == (site.file, site.function, site.operation) and words >= set(self.words)
+
+    def weaker(self) -> str:
+        """The strongest ordering that lacks what the entry needs."""
+        if self.needs == "call" or self.operation == "signal_fence":
+            return "relaxed"
+        one_way = {"load": "acquire", "store": "release"}.get(self.operation)
+        if self.needs == "seq_cst":
+            return one_way or "acq_rel"
+        return "relaxed" if one_way else {"acquire": "release", "release": "acquire"}[self.needs]
+
+
+def read_list(path: Path) -> list[Entry]:
+    entries, file = [], ""
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        place = f"{path.name}:{number}"
+        if not line.strip() or line.startswith("#"):
+            continue
+        if header := re.fullmatch(r"\[(.+)\]", line):
+            file = header[1]
+            continue
+        parts = re.fullmatch(r"(\w+) +(\w+)([\w ]*)\| *(\w+) *\| *(\S.*)", line)
+        if not parts or parts[4] not in PROVIDERS or parts[5].strip() == UNCHECKED:
+            sys.exit(f"{place}: expected FUNCTION OPERATION WORDS | NEEDS | MODELS")
+        entries.append(Entry(place, file, parts[1], parts[2], parts[3].split(), parts[4], parts[5]))
+    return entries
+
+
+def run(checker: list[str], *args: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([*checker, "--quiet", *args], capture_output=True, text=True)
+
+
+def judge(checker: list[str], sites: list[Site], entry: Entry) -> tuple[str, str]:
+    """A verdict, in capitals if it is a failure, and its reason."""
+    own = [site for site in sites if entry.matches(site)]
+    if not own:
+        return "STALE", f"{entry.file} has no such operation"
+    if not any(site.order in PROVIDERS[entry.needs] for site in own):
+        return "WEAKENED", f"it needs {entry.needs}, and is {own[0].order}"
+    if entry.catchers.startswith(UNCHECKED):
+        return "unchecked", entry.catchers.removeprefix(UNCHECKED).strip()
+    mutant = [f"--weaken={s.number}={entry.weaker()}" for s in own if s.order != "relaxed"]
+    for effort in EFFORTS:
+        result = run(checker, *mutant, f"--effort={effort}", *entry.catchers.split())
+        if result.returncode == 1:
+            _, model, verdict = result.stdout.splitlines()[-1].split("\t")
+            return "caught", f"{model}, at effort {effort}: {verdict}"
         if result.returncode:
-            sys.exit("failing already: " + ", ".join(r[1] for r in rows if r[0] == "FAILED"))
-        sites = {r[1]: Site(int(r[1]), r[2], int(r[3]), *r[4:8]) for r in rows if r[0] == "site"}
-        for _, number, model, count in (r for r in rows if r[0] == "hits"):
-            sites[number].hits[model] += int(count)
-        return sorted(sites.values(), key=lambda site: (site.file, site.line))
-
-    def catcher(self, site: Site, order: str, thorough: bool) -> str | None:
-        """The model that fails with this mutant, and how."""
-        models = [model for model, _ in site.hits.most_common()]
-        # Most mutants fall at once, so every model has a short turn before any has a long one.
-        for share in SHARES if thorough else SHARES[:1]:
-            effort = self.effort * share
-            result = self.run(f"--weaken={site.number}={order}", f"--effort={effort}", *models)
-            if result.returncode:
-                _, model, verdict = result.stdout.splitlines()[-1].split("\t")
-                return f"{model}: {verdict}"
-        return None
-
-    def judge(self, site: Site, doubts_excuses: bool) -> tuple[str, str]:
-        """A verdict and its reason."""
-        excused = site.is_excused()
-        thorough = doubts_excuses or not excused
-        verdict = "excused" if excused else "SURVIVED"
-        if not site.hits:
-            return verdict, "no model reaches it"
-        catchers = {order: self.catcher(site, order, thorough) for order in site.next_weaker()}
-        survivors = [order for order, catcher in catchers.items() if not catcher]
-        if not survivors:
-            return "caught", "; ".join(filter(None, catchers.values()))
-        if thorough and "relaxed" not in survivors and self.catcher(site, "relaxed", False):
-            return verdict, f"as {' or '.join(survivors)}, but is caught as relaxed"
-        return verdict, f"as {' or '.join(survivors)}"
+            return "STALE", result.stderr.strip()
+    return "SURVIVED", f"no model fails without {entry.needs}"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", default=PROTOCOLS, help="patterns, from the root")
-    parser.add_argument("--fxmodel", type=Path, default=ROOT / "build/release/tests/model/fxmodel")
-    parser.add_argument("--effort", type=float, default=1, help="multiplies the number of runs")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--all", action="store_true", help="try as hard on excused mutants")
+    parser.add_argument("lists", nargs="*", type=Path, default=sorted(HERE.glob("orderings/*.txt")))
+    parser.add_argument("--fxmodel", default=f"{HERE.parents[1]}/build/release/tests/model/fxmodel")
+    parser.add_argument("--seed", type=int, default=0, help="try other schedules")
     options = parser.parse_args()
-    if not options.fxmodel.is_file():
-        parser.error(f"{options.fxmodel} is not built")
+    for path in [Path(options.fxmodel), *options.lists]:
+        if not path.is_file():
+            parser.error(f"there is no {path}")
 
-    checker = Checker(options.fxmodel, options.effort)
-    sites = [
-        site
-        for site in checker.survey()
-        if site.order != "relaxed" and any(fnmatch(site.file, name) for name in options.files)
-    ]
-    if not sites:
-        parser.error("those files have no ordering to weaken")
-    totals: Counter[str] = Counter()
-    with ThreadPoolExecutor(options.jobs) as pool:
-        verdicts = pool.map(lambda site: checker.judge(site, options.all), sites)
-        for site, (verdict, reason) in zip(sites, verdicts):
-            totals[verdict] += 1
-            what = f"{site.function}: {site.order} {site.operation} {site.target}"
-            print(f"{verdict:8} {site.file}:{site.line} {what.strip()} ({reason})", flush=True)
-    print(", ".join(f"{count} {verdict.lower()}" for verdict, count in sorted(totals.items())))
-    return 1 if totals["SURVIVED"] else 0
+    checker = [options.fxmodel, f"--seed={options.seed}"]
+    sites = [Site(*row.split("\t")[1:]) for row in run(checker, "--sites").stdout.splitlines()]
+    entries = [entry for path in options.lists for entry in read_list(path)]
+    failures = 0
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        verdicts = pool.map(partial(judge, checker, sites), entries)
+        for entry, (verdict, reason) in zip(entries, verdicts):
+            failures += verdict.isupper()
+            print(f"{verdict:9} {entry} ({reason})", flush=True)
+    print(f"{len(entries)} entries, {failures} failed")
+    return 1 if failures or not entries else 0
 
 
 if __name__ == "__main__":

@@ -237,3 +237,44 @@ MODEL(pool_is_destroyed_as_soon_as_it_terminates, 3000) {
     await_termination(NULL);
     destroy_and_check_fates();
 }
+
+static model_tally exits;
+
+static void note_exit(int worker, void *unused) {
+    model_count(&exits);
+}
+
+MODEL(pool_sleepers_hear_that_it_has_shrunk, 1000) {
+    fx_executor_config config = pool_config(2, 2, 1);
+    config.on_thread_exit = note_exit;
+    pool = pool_create(&config);
+    REQUIRE(fx_executor_prestart_all(pool) == 2);
+    dawdle();
+    REQUIRE(fx_executor_set_core_threads(pool, 1) == 0);
+    REQUIRE(fx_executor_set_max_threads(pool, 1) == 0);
+    model_await(&exits, 1);
+    destroy_and_check_fates();
+}
+
+static int overfill(void *filled) {
+    REQUIRE(errand_execute(pool, &errands[1]) == 0);
+    model_count(filled);
+    REQUIRE(errand_execute(pool, &errands[2]) == -EDEADLK);
+    return 0;
+}
+
+MODEL(pool_blocked_worker_hears_that_the_only_other_has_retired, 1000) {
+    static model_tally filled;
+    fx_executor_config config = pool_config(2, 2, 1);
+    config.rejection = FX_REJECT_BLOCK;
+    pool = pool_create(&config);
+    errands[0].gate = &gate;
+    REQUIRE(errand_execute(pool, &errands[0]) == 0);
+    REQUIRE(fx_executor_execute(pool, overfill, &filled) == 0);
+    model_await(&filled, 1);
+    REQUIRE(fx_executor_set_core_threads(pool, 1) == 0);
+    REQUIRE(fx_executor_set_max_threads(pool, 1) == 0);
+    model_count(&gate);
+    REQUIRE(fx_executor_await_idle(pool, FX_FOREVER) == 0);
+    destroy_and_check_fates();
+}

@@ -19,6 +19,7 @@ typedef enum {
     MODEL_WEAK_CAS,
     MODEL_FENCE,
     MODEL_SIGNAL_FENCE,
+    MODEL_CALL, /* of a wake or a fence; the object is its text */
 } model_operation;
 
 /* One atomic operation in the source. The linker gathers them into an array. */
@@ -36,5 +37,8 @@ uint64_t model_atomic(model_site *site, const volatile void *address, size_t siz
                       uint64_t expected, bool *swapped);
 
 void model_fence(model_site *site);
+
+/* Whether a call is the mutant. */
+bool model_leaves_out(model_site *site);
 
 #endif

@@ -14,8 +14,9 @@ static const char usage[] =
     "Runs the models whose names start with a PREFIX, or all of them.\n"
     "  --effort X           multiply the number of runs by X\n"
     "  --seed N             try other schedules\n"
-    "  --weaken SITE=ORDER  lower one ordering, and stop at the first model that fails\n"
-    "  --sites              list the atomic operations, and how often each model reaches them\n"
+    "  --weaken SITE=ORDER  lower an ordering or leave out a call; stop at the first failure\n"
+    "  --sites              only list the atomic operations, wakes and fences\n"
+    "  --hits               say how often each model reaches each of those\n"
     "  --quiet              print no trace\n";
 
 /* The linker defines these for each section named like an identifier. The build moves the variables
@@ -32,7 +33,7 @@ static char *initial_data;
 
 static double effort = 1;
 static unsigned seed;
-static bool lists_sites, weakens;
+static bool lists_sites, lists_hits, weakens;
 
 void model_register(model *entry) {
     *models_end = entry;
@@ -131,7 +132,7 @@ static void simulate(const model *entry) {
     memcpy(initial_data, __start_model_data, data_size());
     /* A model that must fail needs all of its runs. */
     relacy_simulate(first_thread, entry->expected != MODEL_PASSED ? entry->runs : runs ? runs : 1);
-    if (lists_sites)
+    if (lists_hits)
         list_hits(entry);
 }
 
@@ -179,6 +180,8 @@ static bool apply_option(int option) {
         return weaken(optarg);
     case 's':
         return lists_sites = true;
+    case 'h':
+        return lists_hits = true;
     case 'q':
         return report_quiet = true;
     default:
@@ -188,9 +191,13 @@ static bool apply_option(int option) {
 
 int main(int argc, char **argv) {
     static const struct option options[] = {
-        {"effort", required_argument, NULL, 'e'}, {"seed", required_argument, NULL, 'n'},
-        {"weaken", required_argument, NULL, 'w'}, {"sites", no_argument, NULL, 's'},
-        {"quiet", no_argument, NULL, 'q'},        {NULL, 0, NULL, 0},
+        {"effort", required_argument, NULL, 'e'},
+        {"seed", required_argument, NULL, 'n'},
+        {"weaken", required_argument, NULL, 'w'},
+        {"sites", no_argument, NULL, 's'},
+        {"hits", no_argument, NULL, 'h'},
+        {"quiet", no_argument, NULL, 'q'},
+        {NULL, 0, NULL, 0},
     };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (!apply_option(option)) {
@@ -198,8 +205,10 @@ int main(int argc, char **argv) {
             return 2;
         }
     }
-    if (lists_sites)
+    if (lists_sites) {
         list_sites();
+        return 0;
+    }
     unsigned chosen = 0, failed = 0;
     for (const model *entry = models; entry && !(weakens && failed); entry = entry->next) {
         if (is_chosen(entry, argv + optind)) {

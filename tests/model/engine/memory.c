@@ -225,3 +225,10 @@ void model_fence(model_site *site) {
         relacy_light_fence();
     report_step(site, NULL, 0, false);
 }
+
+bool model_leaves_out(model_site *site) {
+    site->hits++;
+    if (site->weakened)
+        schedule_step(site);
+    return site->weakened;
+}

@@ -25,8 +25,8 @@ static unsigned step_count, current_run;
 
 const char *report_operation(model_operation operation) {
     static const char *const names[] = {
-        "load", "store", "exchange", "add",      "sub",   "and",
-        "or",   "xor",   "cas",      "weak_cas", "fence", "signal_fence",
+        "load", "store", "exchange", "add",   "sub",          "and",  "or",
+        "xor",  "cas",   "weak_cas", "fence", "signal_fence", "call",
     };
     return names[operation];
 }
