@@ -16,13 +16,13 @@
 #include "core/fiber/wake.h"
 #include "core/io/poller.h"
 
-/* A waker touches only the second line. */
+/* A waker, and a switch, touch only the line that starts with `context`. */
 typedef struct {
     alignas(64) fx_stack stack;
     fx_deadline_node timeout;
+    alignas(64) fx_context context;
     fx_wake_link link; /* in the inbox, or among the ready */
     fx_carrier *carrier;
-    fx_context context;
     fx_waiter waiter;
 } fx_fiber;
 
