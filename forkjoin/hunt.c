@@ -93,7 +93,6 @@ static bool search(fx_thief *thief) {
 }
 
 static void sleep_in_join(fx_thief *thief) {
-    /* Model: the increment publishes `awaited`, and a late decrement costs only a walk. */
     fx_seat *seat = fx__seat_of(thief->ancestor);
     if (fx__prospect(seat->pool, thief->ancestor) == FX_MAYBE_HIDDEN)
         fx__rescue(seat->pool);

@@ -1,4 +1,3 @@
-/* Model: passes with acquire and release for adding and leasing a seat. */
 #include "forkjoin/seat.h"
 
 #include "core/base/memory.h"

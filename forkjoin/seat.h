@@ -102,8 +102,6 @@ static inline fx_seat *fx__seat_of(const fx_frame *frame) {
 /* Owner. Finds the cursor, which typed tasks keep to themselves. Frames below the split are in use
  * even if they look free, since their joins may be waiting. */
 static inline fx_frame *fx__seat_find_cursor(fx_seat *seat) {
-    /* Model: a rescuer moves the split only past frames that are in use, so an old one gives the
-     * same cursor. */
     fx_frame *split = &seat->frames[fx__gate_split(&seat->gate, atomic_load(&seat->gate.word))];
     fx_frame *full = seat->frames + FX_FRAMES, *cursor = MAX(split, MIN(seat->cursor, full));
     while (cursor > split && cursor[-1].run == FX_FRAME_FREE_)
@@ -116,14 +114,14 @@ static inline fx_frame *fx__seat_find_cursor(fx_seat *seat) {
 /* Relaxed, here and below: a rescuer reads these after its acquire load of a frame's `run`, which
  * pairs with the fork that followed the stores. Other readers use them only as hints. */
 static inline fx_heritage fx__seat_heritage(fx_seat *seat) {
-    /* Acquire: pairs with the release below. Model: as in fx__frame_parent(). */
+    /* Acquire: pairs with the release below. */
     return (fx_heritage){atomic_load_explicit(&seat->parent, memory_order_acquire),
                          atomic_load_explicit(&seat->group, memory_order_relaxed),
                          atomic_load_explicit(&seat->origin, memory_order_relaxed)};
 }
 
 static inline void fx__seat_set_heritage(fx_seat *seat, fx_heritage heritage) {
-    /* Release: pairs with the acquire above. Model: as in fx__frame_parent(). */
+    /* Release: pairs with the acquire above. */
     atomic_store_explicit(&seat->parent, heritage.parent, memory_order_release);
     atomic_store_explicit(&seat->group, heritage.group, memory_order_relaxed);
     atomic_store_explicit(&seat->origin, heritage.origin, memory_order_relaxed);
@@ -138,13 +136,12 @@ static inline void fx__seat_begin(fx_seat *seat, fx_frame *parent, struct fx_gro
 
 static inline fx_frame *fx__frame_parent(const fx_frame *frame) {
     /* Acquire: pairs with fx__frame_inherit(). A stale read is followed by a steal that fails, but
-     * the walk first reads the frame that it names, whose seat may only just have been mapped.
-     * Model: no model has a seat made during such a walk; ThreadSanitizer sees it in a soak. */
+     * the walk first reads the frame that it names, whose seat may only just have been mapped. */
     return __atomic_load_n(&frame->parent, __ATOMIC_ACQUIRE);
 }
 
 static inline void fx__frame_inherit(fx_frame *frame, fx_heritage heritage) {
-    /* Release: pairs with fx__frame_parent(). Model: as there. */
+    /* Release: pairs with fx__frame_parent(). */
     __atomic_store_n(&frame->parent, heritage.parent, __ATOMIC_RELEASE);
     frame->group = heritage.group;
     frame->origin = heritage.origin;

@@ -6,7 +6,8 @@ set(replaced
     malloc calloc aligned_alloc strdup free mmap munmap madvise mprotect memset memcpy memmove
     clock_gettime sched_yield syscall __emutls_get_address __errno_location
     pthread_create pthread_join pthread_self pthread_setname_np pthread_atfork pthread_once
-    pthread_key_create pthread_setspecific pthread_detach prctl fx_cpu_count)
+    pthread_key_create pthread_setspecific pthread_detach pthread_getattr_np
+    prctl fx_cpu_count)
 list(TRANSFORM replaced REPLACE ".+" "--redefine-sym=\\0=model_\\0")
 
 set(shim ${CMAKE_CURRENT_SOURCE_DIR}/shim)

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -88,11 +88,12 @@ def read_list(path: Path) -> list[Entry]:
     return entries
 
 
-def run(checker: list[str], *args: str) -> subprocess.CompletedProcess[str]:
+@cache
+def run(checker: tuple[str, ...], *args: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run([*checker, "--quiet", *args], capture_output=True, text=True)
 
 
-def judge(checker: list[str], sites: list[Site], entry: Entry) -> tuple[str, str]:
+def judge(checker: tuple[str, ...], sites: list[Site], entry: Entry) -> tuple[str, str]:
     """A verdict, in capitals if it is a failure, and its reason."""
     own = [site for site in sites if entry.matches(site)]
     if not own:
@@ -106,6 +107,8 @@ def judge(checker: list[str], sites: list[Site], entry: Entry) -> tuple[str, str
         result = run(checker, *mutant, f"--effort={effort}", *entry.catchers.split())
         if result.returncode == 1:
             _, model, verdict = result.stdout.splitlines()[-1].split("\t")
+            if run(checker, f"--effort={effort}", model).returncode:
+                return "BROKEN", f"{model} fails without the mutant too"
             return "caught", f"{model}, at effort {effort}: {verdict}"
         if result.returncode:
             return "STALE", result.stderr.strip()
@@ -122,7 +125,7 @@ def main() -> int:
         if not path.is_file():
             parser.error(f"there is no {path}")
 
-    checker = [options.fxmodel, f"--seed={options.seed}"]
+    checker = (options.fxmodel, f"--seed={options.seed}")
     sites = [Site(*row.split("\t")[1:]) for row in run(checker, "--sites").stdout.splitlines()]
     entries = [entry for path in options.lists for entry in read_list(path)]
     failures = 0

@@ -100,6 +100,11 @@ int model_pthread_setname_np(pthread_t id, const char *name) {
     return 0;
 }
 
+/* A model's thread has no stack of its own to ask about. */
+int model_pthread_getattr_np(pthread_t id, pthread_attr_t *attr) {
+    return -1;
+}
+
 int model_prctl(int option, ...) {
     return 0;
 }
