@@ -29,7 +29,8 @@ typedef struct {
     struct fx_tap *due_taps;       /* interrupts that it has yet to pass on */
     unsigned relaying;             /* passes over those, nested on this stack */
     unsigned listening;            /* listeners nested on this stack */
-    unsigned borrowing;            /* tasks nested on it, each run by a get on its own future */
+    bool keeps_time;               /* it is a timer thread, and must never wait for room */
+    uintptr_t stack_floor;         /* a worker runs no task out of turn below this address */
 } fx_waiter;
 
 /* A worker's or the running fiber's waiter; NULL on other threads until they need one. */

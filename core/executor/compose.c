@@ -29,7 +29,21 @@ static void free_composition(fx_future *future) {
     fx__huge_block_free(future);
 }
 
-static const fx_future_kind kind = {.free = free_composition, .is_stage = true};
+static fx_future *retain_awaited(composition *c) {
+    fx__lock(&c->stage.cutting);
+    fx_future *awaited = fx_future_retain(c->awaited);
+    fx__unlock(&c->stage.cutting);
+    return awaited;
+}
+
+static bool source_of(fx_future *future, size_t index, fx_future **handle) {
+    if (index == 0)
+        *handle = retain_awaited((composition *)future);
+    return index == 0;
+}
+
+static const fx_future_kind kind = {
+    .free = free_composition, .source = source_of, .is_stage = true};
 
 static composition *as_composition(fx_future *future) {
     return future->kind == &kind ? (composition *)future : NULL;
@@ -60,9 +74,7 @@ static void hear_self(fx_listener *listener, fx_future *future) {
     composition *c = FX_CONTAINER_OF(listener, composition, on_self);
     if (!is_cancelled(future))
         return;
-    fx__lock(&c->stage.cutting);
-    fx_future *awaited = fx_future_retain(c->awaited);
-    fx__unlock(&c->stage.cutting);
+    fx_future *awaited = retain_awaited(c);
     pass_cancel(c, awaited);
     fx_future_release(awaited);
 }

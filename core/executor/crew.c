@@ -2,6 +2,7 @@
 #include "core/executor/crew.h"
 
 #include "core/base/error.h"
+#include "core/base/thread_stack.h"
 
 #include <inttypes.h>
 
@@ -12,6 +13,7 @@ int fx__crew_init(fx_crew *crew, const fx_thread_settings *threads, fx_sched_set
     int error = fx__launcher_create(&executor->launcher, threads);
     if (error)
         return error;
+    crew->stack_size = threads->stack_size ? threads->stack_size : fx__default_stack_size();
     executor->sched = &crew->sched;
     sched.name = executor->owner.name;
     sched.placement = fx__launcher_placement(executor->launcher);
@@ -52,6 +54,8 @@ static bool push_locally(fx_crew *crew, fx_job job) {
 int fx__crew_push(fx_crew *crew, fx_job job, uint64_t ignore) {
     if (!ignore && push_locally(crew, job))
         return 0;
+    if (fx__executor_lets_follow(&crew->executor, job))
+        ignore |= FX_INBOX_CLOSED;
     if (crew->executor.settings.sampling)
         job = fx__stamp_next(&crew->sampler, &crew->sched, job);
     int result = fx__sched_push(&crew->sched, job, ignore);
@@ -61,6 +65,7 @@ int fx__crew_push(fx_crew *crew, fx_job job, uint64_t ignore) {
 }
 
 int fx__crew_push_due(fx_crew *crew, fx_job job, uint64_t ignore) {
+    atomic_fetch_or(&fx__job_future(job)->signal.word, FX_DUE);
     atomic_fetch_add(&crew->executor.due, 1);
     int result = fx__crew_push(crew, job, ignore | FX_INBOX_CLOSED | FX_INBOX_FULL);
     if (result != 0)

@@ -15,6 +15,7 @@ typedef struct {
     /* A job keeps its credit until it ends, not just until it starts. The bound is then on the
      * tasks alive (fibers), or follows the idle workers, who each add a credit (a hand-off). */
     bool credits_last;
+    size_t stack_size; /* that each of its threads has at least */
     fx_sched sched;
     fx_sampler sampler;
 } fx_crew;

@@ -126,6 +126,13 @@ int fx__executor_offer_many(fx_executor *executor, const fx_job *jobs, size_t co
 /* The same for one future. On an error it is untouched. */
 int fx__executor_offer(fx_executor *executor, fx_future *future, int64_t timeout);
 
+/* fx_executor_submit_timed() for a task with FX_FOLLOWS. A timer thread's is admitted as due. */
+int fx__executor_follow(fx_executor *executor, const fx_task *task, int64_t timeout,
+                        fx_future **handle);
+
+/* Whether the caller may hand this job over although the executor has been shut down. */
+bool fx__executor_lets_follow(fx_executor *executor, fx_job job);
+
 /* ---- Lifecycle (lifecycle.c) */
 
 /* Keeps the workers after shutdown, for one that may yet add a job. False if it is too late. */

@@ -20,6 +20,9 @@ void fx__member_begin(fx_worker *worker) {
     fx_executor *executor = &fx__crew_of(worker)->executor;
     fx__worker_enter(executor->launcher, executor->owner.name, ((fx_member *)worker)->number);
     fx__current = &worker->waiter;
+    /* The last task to be run out of turn has a quarter of the stack. */
+    worker->waiter.stack_floor =
+        (uintptr_t)__builtin_frame_address(0) - fx__crew_of(worker)->stack_size / 4 * 3;
     call_thread_hook(worker, executor->settings.on_thread_start);
 }
 
@@ -113,7 +116,7 @@ FX_HOT void run_future(fx_worker *worker, fx_future *future) {
                     : call_hooked(worker, (fx_job){FX_JOB_FUTURE, future});
     fx__body_end(self, &beneath, future, error);
     fx__count(&worker->completed);
-    bool cancelled = fx__future_word(future) & FX_CANCELLED_BIT;
+    bool cancelled = fx__future_word(future) & (FX_CANCELLED_BIT | FX_INTERRUPT);
     if (cancelled)
         fx__count(&worker->cancelled);
     if (error && !(cancelled && error == -EINTR))
@@ -155,7 +158,8 @@ static bool take_if_oldest(fx_worker *worker, fx_future *future) {
 }
 
 void fx__run_early(fx_worker *worker, fx_future *future) {
-    if (!(fx__future_word(future) & FX_CREDITED))
+    uint64_t word = fx__future_word(future);
+    if (!(word & (FX_CREDITED | FX_DUE)))
         return;
     /* Otherwise its entry stays in the queue, dead, and is settled by whoever meets it. */
     bool has_entry = take_if_oldest(worker, future);
@@ -166,7 +170,8 @@ void fx__run_early(fx_worker *worker, fx_future *future) {
         bool timed = fx__jobs_are_long(worker->sched);
         if (timed)
             fx__worker_start_timing(worker);
-        fx__credit_keep(worker);
+        if (word & FX_CREDITED)
+            fx__credit_keep(worker);
         run_future(worker, future);
         if (timed)
             fx__worker_stop_timing(worker);

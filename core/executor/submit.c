@@ -111,6 +111,42 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
     return error;
 }
 
+bool fx__executor_lets_follow(fx_executor *executor, fx_job job) {
+    fx_future *future = fx__job_future(job);
+    return future && (fx__future_word(future) & FX_FOLLOWS) &&
+           fx__waiter()->record.identity.pool == &executor->owner &&
+           atomic_load(&executor->state) < FX_EXECUTOR_STOPPING;
+}
+
+static int offer_as_due(fx_executor *executor, fx_future *future) {
+    FX_PROBE(submit, executor->owner.name, future->task.arg);
+    int error = -ESHUTDOWN;
+    if (fx__executor_keep_open(executor)) {
+        error = executor->ops->admit_due(executor, (fx_job){FX_JOB_DUE, future});
+        fx__executor_let_close(executor);
+    }
+    if (error)
+        atomic_fetch_add(&executor->rejected, 1);
+    return error;
+}
+
+int fx__executor_follow(fx_executor *executor, const fx_task *task, int64_t timeout,
+                        fx_future **handle) {
+    bool is_due = fx__waiter()->keeps_time;
+    uint64_t word = FX_ENTRY | FX_FOLLOWS | FX_HOLD | (is_due ? 0 : FX_CREDITED);
+    fx_future *future = fx__future_new(task, &executor->owner, word);
+    if (!future)
+        return -ENOMEM;
+    fx__future_take_context(future);
+    int error =
+        is_due ? offer_as_due(executor, future) : fx__executor_offer(executor, future, timeout);
+    if (error)
+        fx__future_discard(future);
+    else
+        *handle = future;
+    return error;
+}
+
 int fx_executor_submit(fx_executor *executor, fx_call_fn fn, void *arg, fx_future **future) {
     return submit(executor, &(fx_task){.call = fn, .arg = arg}, FX_BY_POLICY, future);
 }

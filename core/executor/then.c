@@ -20,7 +20,8 @@ _Static_assert(sizeof(continuation) <= FX_LARGE_BLOCK, "an inline step comes fro
  * being submitted. The stage and that task then each pass their end on to the other. */
 typedef struct {
     continuation step;
-    fx_future *source, *run;
+    fx_future *source;
+    fx_future *run; /* a handle, or NULL; written under the stage's lock */
     fx_listener on_run, on_stage;
 } errand;
 
@@ -68,13 +69,21 @@ static void hear_run(fx_listener *listener, fx_future *run) {
     fx__future_end(future, outcome, fx_future_error(run));
 }
 
+static void set_run(errand *e, fx_future *run) {
+    fx__lock(&e->step.stage.cutting);
+    e->run = run;
+    fx__unlock(&e->step.stage.cutting);
+}
+
 static void hear_stage(fx_listener *listener, fx_future *future) {
-    fx_future *run = FX_CONTAINER_OF(listener, errand, on_stage)->run;
+    errand *e = FX_CONTAINER_OF(listener, errand, on_stage);
+    fx_future *run = e->run;
+    set_run(e, NULL);
     fx_future_cancel(run, fx__raised(&future->signal));
     fx_future_release(run);
 }
 
-static int submit(errand *e) {
+static int submit(errand *e, fx_future **run) {
     fx_executor *executor = (fx_executor *)e->step.stage.future.owner;
     /* Only its memory may be left, and then not even its on_reject may be called. */
     if (fx__executor_check(executor) || !fx__executor_keep_alive(executor))
@@ -84,7 +93,7 @@ static int submit(errand *e) {
     fx_waiter *self = fx__waiter();
     fx_beneath beneath;
     fx__body_begin(self, &beneath, &e->step.stage.future);
-    int error = fx_executor_submit_task(executor, &task, &e->run);
+    int error = fx__executor_follow(executor, &task, FX_BY_POLICY, run);
     fx__record_leave(self, &beneath);
     fx__executor_let_end(executor);
     return error;
@@ -94,15 +103,18 @@ static void run_on_executor(continuation *c, fx_future *source) {
     errand *e = (errand *)c;
     fx_future *future = fx_future_retain(&e->step.stage.future);
     e->source = fx_future_retain(source);
-    int error = submit(e);
+    fx__link_heard(&c->on_source, &c->stage);
+    fx_future *run;
+    int error = submit(e, &run);
     if (error) {
         fx__future_end(future, FX_FAILED_BIT, error);
         let_go(e);
         return;
     }
+    set_run(e, run);
     e->on_run.hear = hear_run;
     e->on_stage.hear = hear_stage;
-    fx__future_listen(e->run, &e->on_run);
+    fx__future_listen(run, &e->on_run);
     fx__future_listen(future, &e->on_stage);
 }
 
@@ -135,6 +147,19 @@ static void cancelled(fx_future *future, bool had_entry) {
         fx_future_release(future);
 }
 
+static bool source_of(fx_future *future, size_t index, fx_future **handle) {
+    continuation *c = (continuation *)future;
+    if (index > 0)
+        return false;
+    *handle = fx__link_source(&c->on_source, &c->stage);
+    if (!*handle && future->owner) {
+        fx__lock(&c->stage.cutting);
+        *handle = fx_future_retain(((errand *)c)->run);
+        fx__unlock(&c->stage.cutting);
+    }
+    return true;
+}
+
 static void free_step(fx_future *future) {
     fx_future *keeper = ((fx_stage *)future)->keeper;
     if (keeper)
@@ -149,7 +174,7 @@ static void free_step(fx_future *future) {
 
 FX_HOT int add_step(fx_future *source, const fx_step *step, fx_future **next) {
     static const fx_future_kind kind = {
-        .free = free_step, .cancelled = cancelled, .is_stage = true};
+        .free = free_step, .cancelled = cancelled, .source = source_of, .is_stage = true};
     if (!source)
         return fx__fail(-EINVAL, "the source is NULL");
     if (!step || (!step->then && !step->recover))
@@ -167,10 +192,12 @@ FX_HOT int add_step(fx_future *source, const fx_step *step, fx_future **next) {
     /* A step that has a handle is usually followed by another. */
     fx__stage_init(&c->stage, &kind, &task, owner, FX_TIED | (next ? FX_LISTENED | FX_HOLD : 0));
     fx__future_take_context(&c->stage.future);
-    if (owner)
+    if (owner) {
         fx__owner_retain(owner);
-    else
+        ((errand *)c)->run = NULL;
+    } else {
         c->stage.future.owner_serial = source->owner_serial;
+    }
     c->then = step->then;
     c->recover = step->recover;
     c->on_source.listener.hear = hear_source;

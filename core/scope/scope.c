@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/container.h"
 #include "core/base/error.h"
+#include "core/task/help.h"
 
 #include <fastexec/timer.h>
 
@@ -12,8 +13,8 @@
 /* A timeout as good as endless, with which a wait runs no task by itself. */
 #define UNTIMED (FX_FOREVER - 1)
 
-/* How long a joining worker that may have to leave early lets idle workers take the subtasks. */
-#define PATIENCE FX_MS(1)
+/* Between looks at a subtask that another thread has yet to hand over. */
+#define OFFER_PAUSE FX_MS(1)
 
 void fx__scope_release(fx_scope *scope, size_t references) {
     if (atomic_fetch_sub(&scope->references, references) != references)
@@ -102,21 +103,36 @@ static int await(fx_scope *scope, fx_subtask *subtask) {
     return fx__future_await(&subtask->future, UNTIMED);
 }
 
-/* A worker that only waited for subtasks queued behind it could wait for ever. */
-static void help(fx_scope *scope) {
-    if (fx__waiter()->owner != (fx_future_owner *)scope->executor)
-        return;
-    /* A body that we run cannot be left behind. */
-    bool patient = scope->policy == FX_SCOPE_FIRST_SUCCESS || scope->deadline != FX_FOREVER;
-    for (fx_subtask *subtask = scope->joined; (subtask = fx__subtask_after(scope, subtask));) {
-        if (!atomic_load(&subtask->offered) || fx__future_is_spent(&subtask->future))
-            continue;
-        if (patient && subtask->future.task.cleanup) {
-            fx__future_await(&subtask->future, PATIENCE);
-            patient = false;
-        }
-        fx__future_help(&subtask->future);
+static bool is_offered(void *subtask) {
+    return atomic_load(&((fx_subtask *)subtask)->offered) ||
+           fx__future_is_spent(&((fx_subtask *)subtask)->future);
+}
+
+/* Another thread is handing the subtask over, and may be waiting for room. It will wake nobody. */
+static int await_offer(fx_scope *scope, fx_subtask *subtask) {
+    while (!is_offered(subtask) && !fx__wait_briefly(is_offered, subtask, scope->deadline)) {
+        int error = fx__future_await(&subtask->future, OFFER_PAUSE);
+        if (error != -ETIMEDOUT || fx__expired(scope->deadline))
+            return error;
     }
+    return 0;
+}
+
+/* Sees each subtask up to `last` taken, by another worker or by the caller. */
+static int help_through(fx_scope *scope, fx_subtask *last) {
+    const fx_waiter *self = fx__waiter();
+    if (self->owner != &scope->executor->owner || self->parker.ops)
+        return 0;
+    bool may_leave = scope->policy == FX_SCOPE_FIRST_SUCCESS || scope->deadline != FX_FOREVER;
+    for (fx_subtask *subtask = scope->joined; subtask != last;) {
+        subtask = fx__subtask_after(scope, subtask);
+        int error = await_offer(scope, subtask);
+        if (!error)
+            error = fx__future_help(&subtask->future, scope->deadline, may_leave);
+        if (error)
+            return error == -ETIMEDOUT ? 0 : error; /* await() deals with the deadline */
+    }
+    return 0;
 }
 
 static int await_through(fx_scope *scope, fx_subtask *last) {
@@ -155,9 +171,8 @@ static int conclude(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
 int fx__scope_join(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
     /* Subtasks may fork more. */
     for (fx_subtask *last; (last = atomic_load(&scope->last)) != scope->joined;) {
-        help(scope);
-        int error = await_through(scope, last);
-        if (error)
+        int error = help_through(scope, last);
+        if (error || (error = await_through(scope, last)))
             return error;
     }
     if (fx__expired(scope->deadline))

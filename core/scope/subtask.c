@@ -153,7 +153,7 @@ static bool grow(fx_scope *scope, size_t room) {
 static void init_subtask(fx_subtask *subtask, fx_scope *scope, const fx_task *task,
                          uint64_t handles) {
     fx__future_init(&subtask->future, &scope->kind, task, &scope->executor->owner,
-                    FX_ENTRY | FX_CREDITED | handles * FX_HOLD);
+                    FX_ENTRY | FX_CREDITED | FX_FOLLOWS | handles * FX_HOLD);
     fx__future_take_context(&subtask->future);
     atomic_init(&subtask->next, (fx_subtask *)NULL);
     atomic_init(&subtask->offered, false);

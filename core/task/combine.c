@@ -9,12 +9,18 @@ typedef struct {
     fx_listener listener;
     fx_done_fn fn;
     void *arg;
+    fx_values *values; /* a reference, or NULL */
 } callback;
 
 static void call_back(fx_listener *listener, fx_future *future) {
     callback copy = *(callback *)listener;
     free(listener);
+    fx_waiter *self = fx__waiter();
+    fx_beneath beneath;
+    fx__record_enter(self, &beneath, NULL, copy.values, NULL);
     copy.fn(future, copy.arg);
+    fx__record_leave(self, &beneath);
+    fx__values_release(copy.values);
 }
 
 int fx_future_on_done(fx_future *future, fx_done_fn fn, void *arg) {
@@ -25,7 +31,10 @@ int fx_future_on_done(fx_future *future, fx_done_fn fn, void *arg) {
     callback *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    *made = (callback){.listener.hear = call_back, .fn = fn, .arg = arg};
+    *made = (callback){.listener.hear = call_back,
+                       .fn = fn,
+                       .arg = arg,
+                       .values = fx__values_retain(fx__current_values())};
     fx__future_listen(future, &made->listener);
     return 0;
 }
@@ -77,6 +86,13 @@ static void detach(combination *c) {
 static void cancelled(fx_future *future, bool had_entry) {
     (void)had_entry;
     detach((combination *)future);
+}
+
+static bool source(fx_future *future, size_t index, fx_future **handle) {
+    combination *c = (combination *)future;
+    if (index < c->count)
+        *handle = fx__link_source(&c->inputs[index].link, &c->stage);
+    return index < c->count;
 }
 
 static void free_combination(fx_future *future) {
@@ -133,7 +149,7 @@ static int combine(fx_future *const *futures, size_t count, rule by, fx_future *
     if (!c)
         return -ENOMEM;
     static const fx_future_kind kind = {
-        .free = free_combination, .cancelled = cancelled, .is_stage = true};
+        .free = free_combination, .cancelled = cancelled, .source = source, .is_stage = true};
     fx_task task = {.name = by.name};
     fx__stage_init(&c->stage, &kind, &task, NULL, UINT64_C(2) * FX_HOLD);
     for (size_t i = 0; !c->stage.future.owner_serial && i < count; i++)

@@ -46,8 +46,13 @@ enum {
     /* Set on a step. Its listener on the source has the body's hold, so a cancel must not drop that
      * hold as it does for other bodies that have not started. */
     FX_TIED = 1 << 12,
+    /* Set when it is queued past the bound, as a timer that has fallen due is. Never cleared. */
+    FX_DUE = 1 << 13,
+    /* Set on a task that is part of the work of whoever hands it over: a subtask, a step or a
+     * blocking call. A pool that is shut down still takes those from its own tasks. */
+    FX_FOLLOWS = 1 << 14,
     /* One hold. The bits from here up count them. */
-    FX_HOLD = 1 << 13,
+    FX_HOLD = 1 << 15,
 };
 
 /* For a future inside something larger. */
@@ -59,6 +64,9 @@ typedef struct {
     void (*ran)(fx_future *, int error);
     /* Optional. Replaces it when the claimer will not run the body. */
     void (*dropped)(fx_future *, uint64_t outcome, int error);
+    /* For a stage that the caller has a handle to. Gives a handle to one of the futures that it is
+     * waiting for, or NULL if that one has ended. False if `index` is past the last. */
+    bool (*source)(fx_future *, size_t index, fx_future **handle);
     bool is_stage;
     bool repeats; /* its body runs more than once */
 } fx_future_kind;
@@ -199,12 +207,9 @@ bool fx__future_end(fx_future *future, uint64_t outcome, int error);
  * is 0. */
 void fx__future_drop(fx_future *future, int error);
 
-/* The wait of fx_future_get(), which marks nothing as read. Returns 0, -EINTR, -ETIMEDOUT or
- * -ECHILD. */
+/* The wait of fx_future_get(), which marks nothing as read. Returns 0, -EINTR, -ETIMEDOUT,
+ * -EDEADLK or -ECHILD. */
 int fx__future_await(fx_future *future, int64_t timeout);
-
-/* Runs the task here, if it is still queued in the caller's own pool. */
-void fx__future_help(fx_future *future);
 
 /* The claimer gives the body back, to be claimed again. If it is cancelled this returns false, and
  * the caller must still end it. */

@@ -2,11 +2,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/unwind.h"
-#include "core/task/future.h"
-
-enum {
-    MOST_BORROWED = 128
-};
+#include "core/task/help.h"
 
 int fx__future_call(fx_future *future) {
     FX_NO_UNWIND();
@@ -53,26 +49,14 @@ static bool is_done(void *future) {
     return fx__future_word(future) & FX_DONE;
 }
 
-/* A worker that waited for a task queued behind it could wait for ever. */
-void fx__future_help(fx_future *future) {
-    fx_waiter *self = fx__waiter();
-    fx_future_owner *owner = self->owner;
-    if (!owner || owner != future->owner || !owner->ops->try_run)
-        return;
-    if (self->borrowing >= MOST_BORROWED || fx_interrupted())
-        return;
-    self->borrowing++;
-    owner->ops->try_run(owner, future);
-    self->borrowing--;
-}
-
 int fx__future_await(fx_future *future, int64_t timeout) {
     /* What we wait for may depend on a listener that this very thread has put off. */
     fx__tell_deferred(fx__waiter());
     if (fx__future_is_stranded(future))
         return -ECHILD;
-    if (timeout == FX_FOREVER)
-        fx__future_help(future);
+    int error = timeout == FX_FOREVER ? fx__future_help(future, FX_FOREVER, false) : 0;
+    if (error)
+        return error;
     int64_t deadline = fx__deadline(timeout);
     if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
         if (fx__wait_briefly(is_done, future, deadline) || fx__give_way(is_done, future, deadline))

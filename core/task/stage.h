@@ -31,6 +31,9 @@ typedef struct {
 /* A listener calls this before it returns, unless it has claimed the stage and will cut nothing. */
 void fx__link_heard(fx_link *link, fx_stage *stage);
 
+/* For kind->source. A stage that has been claimed must have heard the link, or be about to end. */
+fx_future *fx__link_source(fx_link *link, fx_stage *stage);
+
 /* For a stage that is claimed or has ended. If true, the listener will never be called. */
 bool fx__link_cut(fx_link *link, fx_stage *stage);
 

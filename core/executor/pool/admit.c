@@ -25,7 +25,8 @@ static bool can_grow(fx_pool *pool) {
 }
 
 static int admit_locked(fx_pool *pool, fx_job job) {
-    if (atomic_load(&pool->crew.executor.state) != FX_EXECUTOR_RUNNING)
+    if (atomic_load(&pool->crew.executor.state) != FX_EXECUTOR_RUNNING &&
+        !fx__executor_lets_follow(&pool->crew.executor, job))
         return -ESHUTDOWN;
     int size = atomic_load(&pool->size);
     if (fx__is_short(pool, size)) {

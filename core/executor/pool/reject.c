@@ -111,7 +111,8 @@ static int discard_oldest(fx_pool *pool, fx_job job) {
 }
 
 static int apply(fx_pool *pool, fx_job job, int policy) {
-    if (atomic_load(&pool->crew.sched.inbox.tail) & FX_INBOX_CLOSED)
+    if ((atomic_load(&pool->crew.sched.inbox.tail) & FX_INBOX_CLOSED) &&
+        !fx__executor_lets_follow(&pool->crew.executor, job))
         return -ESHUTDOWN;
     if (policy != FX_REJECT_BLOCK)
         fx__credits_recall(&pool->crew.sched);

@@ -87,6 +87,22 @@ FX_API void fx_yield(void);
  */
 FX_API int fx_call_blocking(fx_executor *threads, fx_call_fn fn, void *arg, void **result);
 
+/**
+ * fx_call_blocking() for a task that owns its `arg`. At an interrupt this returns at once, and
+ * leaves the function to finish by itself. That suits one which cannot be cut short, such as
+ * `getaddrinfo()`.
+ *
+ * The task's `cleanup` runs once whatever this returns, after the function has and `*done` is
+ * released. A failure that comes after the interrupt goes to the pool's `on_failure`.
+ *
+ * @param threads    The thread pool.
+ * @param task       Its `arg` must not point into the caller's stack.
+ * @param[out] done  On success receives a handle to the task's future, which has its result and
+ *                   keeps its `arg` until fx_future_release(). May be NULL.
+ * @return -EINTR if the caller was interrupted first; otherwise as fx_call_blocking().
+ */
+FX_API int fx_call_blocking_task(fx_executor *threads, const fx_task *task, fx_future **done);
+
 FX_END_DECLS
 
 #endif
