@@ -1,6 +1,5 @@
 #include "core/base/quote.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -8,13 +7,16 @@ enum {
 };
 
 char *fx__quote(char *out, const char *prefix, const char *text) {
+    static const char digits[] = "0123456789abcdef";
     if (!text)
         return out;
     char *end = stpcpy(stpcpy(out, prefix), "\"");
     for (; *text && end - out < FX_QUOTED_SIZE - LONGEST_END; text++) {
         unsigned char c = (unsigned char)*text;
         if (c < ' ' || c == 0x7f) {
-            end += sprintf(end, "\\x%02x", c);
+            end = stpcpy(end, "\\x");
+            *end++ = digits[c / 16];
+            *end++ = digits[c % 16];
             continue;
         }
         if (c == '"' || c == '\\')

@@ -191,3 +191,12 @@ void fx__worker_enter(const fx_launcher *launcher, const char *pool, unsigned in
     snprintf(suffix, sizeof suffix, "%u", index);
     fx__thread_enter(launcher, pool, suffix);
 }
+
+/* If the thread itself gets that deep, the kernel sees so, and puts a handler's frame below it. */
+void fx__use_as_signal_stack(const fx_launcher *launcher) {
+    char *top = __builtin_frame_address(0);
+    stack_t ours = {.ss_sp = top - launcher->stack_size, .ss_size = launcher->stack_size / 2};
+    stack_t earlier;
+    if (sigaltstack(&ours, &earlier) == 0 && !(earlier.ss_flags & SS_DISABLE))
+        (void)sigaltstack(&earlier, NULL); /* a sanitizer's, which it will unmap */
+}

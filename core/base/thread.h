@@ -47,4 +47,8 @@ void fx__thread_enter(const fx_launcher *launcher, const char *pool, const char 
 /* The same, for "pool-index". */
 void fx__worker_enter(const fx_launcher *launcher, const char *pool, unsigned index);
 
+/* For a new thread that will run on other stacks. Makes the deeper half of its own the stack for
+ * SA_ONSTACK handlers, unless it has one. That costs no memory, and leaves nothing to free. */
+void fx__use_as_signal_stack(const fx_launcher *launcher);
+
 #endif

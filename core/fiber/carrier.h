@@ -93,6 +93,12 @@ fx_carrier *fx__carrier_new(fx_crew *crew, size_t stack_size);
 
 extern const fx_sched_ops fx__carrier_ops;
 
+/* NULL unless the waiter is a fiber's or a carrier's. */
+static inline fx_carrier *fx__carrier_of(const fx_waiter *waiter) {
+    fx_worker *worker = waiter->worker;
+    return worker && worker->sched->settings.ops == &fx__carrier_ops ? (fx_carrier *)worker : NULL;
+}
+
 /* The thread's work. Returns once the executor has finished. */
 void fx__carrier_run(fx_carrier *carrier);
 

@@ -58,6 +58,8 @@ static int admit_due(fx_executor *executor, fx_job job) {
 static void *carrier_main(void *arg) {
     fx_carrier *carrier = arg;
     fx_executor *executor = &fx__crew_of(&carrier->worker)->executor;
+    /* Now, since only the thread itself can, and it may be busy when a handler is installed. */
+    fx__use_as_signal_stack(executor->launcher);
     fx__member_begin(&carrier->worker);
     fx__carrier_run(carrier);
     fx__member_end(&carrier->worker);

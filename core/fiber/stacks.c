@@ -29,7 +29,6 @@ enum {
     COLOURS = 16, /* tops are staggered by lines, or all would compete for the same cache sets */
     REVIEW_PERIOD = 1000000000,
     TRIM_STEP = 32,
-    RED_ZONE = 128, /* below the stack pointer, and still in use on x86-64 */
 };
 
 /* One mapping. Each slot is a guard with a stack above it. */
@@ -44,6 +43,7 @@ typedef struct fx_slab {
 
 void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
     TAILQ_INIT(&stacks->inherited);
+    stacks->size = size;
     stacks->record_size = record_size;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     stacks->guard_size = roundup(GUARD_SIZE, page);
@@ -114,6 +114,20 @@ static void visit_slabs(fx_stacks *stacks, fx_slab *slab, void (*visit)(fx_stack
 void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *)) {
     visit_slabs(stacks, LIST_FIRST(&stacks->open), visit);
     visit_slabs(stacks, LIST_FIRST(&stacks->full), visit);
+}
+
+static fx_stack *search_guards(fx_stacks *stacks, fx_slab *slab, uintptr_t address) {
+    for (; slab; slab = LIST_NEXT(slab, link)) {
+        size_t offset = address - (uintptr_t)slab->base;
+        if (offset < slab->slots * stacks->stride && offset % stacks->stride < stacks->guard_size)
+            return record_at(stacks, slab, (unsigned)(offset / stacks->stride));
+    }
+    return NULL;
+}
+
+fx_stack *fx__stacks_guarded_by(fx_stacks *stacks, uintptr_t address) {
+    fx_stack *stack = search_guards(stacks, LIST_FIRST(&stacks->open), address);
+    return stack ? stack : search_guards(stacks, LIST_FIRST(&stacks->full), address);
 }
 
 static bool protect(char *guard, size_t size) {
@@ -206,7 +220,7 @@ static bool has_lasted(const fx_stacks *stacks) {
 static void shrink(fx_stacks *stacks, fx_stack *stack) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a listed stack has its `sp` */
-    ptrdiff_t unused = (char *)*stack->sp - RED_ZONE - stack->bottom;
+    ptrdiff_t unused = (char *)*stack->sp - FX_RED_ZONE - stack->bottom;
     if (unused > 0)
         fx__discard(stack->bottom, (size_t)unused / page * page);
     fx__stacks_unlist(stacks, stack);

@@ -12,6 +12,7 @@
 
 enum {
     FX_STACKS_KEPT = 64, /* free stacks that are never trimmed */
+    FX_RED_ZONE = 128,   /* below the stack pointer, and still in use on x86-64 */
     FX_STACK_HEAD = 576, /* about the bytes in use by a task that does little but wait */
 };
 
@@ -45,6 +46,7 @@ typedef struct {
     uint16_t reviews;                 /* wraps */
     TAILQ_HEAD(, fx_stack) inherited; /* taken, and serving a later task than their first */
 
+    size_t size; /* as asked for */
     size_t guard_size, stride, record_size;
     size_t slots; /* in all slabs */
     fx_guard_kind guard_kind;
@@ -91,6 +93,9 @@ static inline void fx__stacks_give(fx_stacks *stacks, fx_stack *stack) {
 
 /* Visits every stack that is taken, and those that have been given back and not trimmed. */
 void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *));
+
+/* The stack whose guard has that address, or NULL. A signal handler may call this. */
+fx_stack *fx__stacks_guarded_by(fx_stacks *stacks, uintptr_t address);
 
 /* Does a little trimming, if any is due, and returns the deadline for the next call. Call it
  * from none of these stacks, and also while busy. */

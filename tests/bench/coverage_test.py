@@ -23,6 +23,7 @@ NO_WORK = {
     "fx_interrupted",
     "fx_latch_count",
     "fx_promise_is_cancelled",
+    "fx_report_stack_overflows",
     "fx_scope_error",
     "fx_semaphore_available",
     "fx_strerror",
