@@ -262,6 +262,25 @@ TEST(the_function_and_the_report_have_the_context_of_whoever_added_the_step) {
     fx_executor_destroy(executor);
 }
 
+static int wait_for_loop_and_race(void *executor) {
+    loop l = {.executor = executor, .rounds = kit_rounds(50000), .cancel_at = -1};
+    size_t before = memory_in_use();
+    fx_future *first, *any;
+    CHECK(go_round(&l, NULL, &first) == 0 && fx_future_any_of(&first, 1, &any) == 0);
+    int outcome = fx_future_get(any, FX_FOREVER, NULL);
+    fx_future_release(any);
+    fx_future_release(first);
+    /* The queue keeps a bounded number of entries for tasks that the waiter ran. */
+    CHECK(l.rounds == 0 && l.most_memory <= before + (3 << 20));
+    return outcome;
+}
+
+TEST(the_only_worker_may_wait_for_a_loop_on_its_own_pool) {
+    fx_executor *executor = make_either(1, NULL);
+    assert_int_equal(finish(submit_run(executor, wait_for_loop_and_race, executor)), 0);
+    fx_executor_destroy(executor);
+}
+
 TEST(misuse_is_refused) {
     pledge p = make_pledge();
     fx_future *next = NULL;
@@ -285,6 +304,7 @@ int main(void) {
         cmocka_unit_test(deeply_nested_steps_end_and_are_cancelled_on_a_flat_stack),
         cmocka_unit_test(an_inner_step_that_someone_else_holds_ends_truly),
         cmocka_unit_test(the_function_and_the_report_have_the_context_of_whoever_added_the_step),
+        cmocka_unit_test(the_only_worker_may_wait_for_a_loop_on_its_own_pool),
         cmocka_unit_test(misuse_is_refused),
     };
     return RUN_ON_BOTH_KINDS(tests);
