@@ -277,12 +277,23 @@ int fx__scope_fork_all(fx_scope *scope, const fx_task *tasks, size_t count) {
     return error == -ETIMEDOUT && is_out_of_time(scope) ? 0 : error;
 }
 
+/* A refused fork is a failed subtask, whose failure has been read. Returns `error`. */
+static int refuse(fx_scope *scope, int error) {
+    fx__lock(&scope->lock);
+    if (!scope->refusal)
+        scope->refusal = error;
+    fx__unlock(&scope->lock);
+    if (scope->policy == FX_SCOPE_ALL_SUCCEED)
+        fx__scope_decide(scope, FX_FAILED, NULL);
+    return error;
+}
+
 int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future) {
     if (!scope)
         return fx__fail(-EINVAL, "the scope is NULL");
     int error = fx__check_task(task);
     if (error)
-        return error;
+        return refuse(scope, error);
     if (is_decided(scope) || is_out_of_time(scope))
         return fx__fork_cancelled(task, future);
     if ((error = fx__executor_check(scope->executor)))
@@ -293,10 +304,12 @@ int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future)
     fx_subtask *subtask = open ? append(scope, task, future ? 2 : 1) : NULL;
     fx__unlock(&scope->lock);
     if (!subtask)
-        return open ? -ENOMEM : fx__fork_cancelled(task, future);
+        return open ? refuse(scope, -ENOMEM) : fx__fork_cancelled(task, future);
 
     if ((error = offer(scope, subtask))) {
         bool is_too_late = error == -ETIMEDOUT && is_out_of_time(scope);
+        if (!is_too_late) /* first, so that a joiner who finds it ended also finds why */
+            refuse(scope, error);
         withdraw(subtask, future != NULL);
         return is_too_late ? fx__fork_cancelled(task, future) : error;
     }

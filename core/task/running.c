@@ -16,7 +16,7 @@ void fx__record_clean(fx_record *record) {
     /* A failure handler or a context's `release` may dirty it again. */
     while (fx__record_is_dirty(record)) {
         if (record->held)
-            fx__report(record->identity.pool, &(fx_task){.name = record->identity.name},
+            fx__report(fx__waiter()->owner, &(fx_task){.name = record->identity.name},
                        fx__record_unlock_all(record, 0));
         fx__relays_end(record);
         fx_values *values = record->own_values;

@@ -216,9 +216,13 @@ static void scope_with_timeout(void) {
     atomic_int runs = 0;
     fx_scope *scope;
     MUST(fx_scope_open(&scope, executor, FX_SCOPE_ALL_SUCCEED, FX_SEC(3600)));
-    for (int i = 0; i < SUBTASKS; i++)
-        MUST(fx_scope_fork_task(scope, &(fx_task){.run = count_up, .arg = &runs}, NULL));
-    CHECK(fx_scope_join(scope, NULL) == 0 && runs == SUBTASKS);
+    int error = 0;
+    for (int i = 0; i < SUBTASKS && !error; i++)
+        error = fx_scope_fork_task(scope, &(fx_task){.run = count_up, .arg = &runs}, NULL);
+    if (error)
+        recover_from(error);
+    CHECK(fx_scope_join(scope, NULL) == (error ? FX_FAILED : 0) && fx_scope_error(scope) == error);
+    CHECK(error || runs == SUBTASKS);
     fx_scope_close(scope);
     CHECK(fx_executor_destroy(executor) == 0);
 }

@@ -189,6 +189,33 @@ TEST(the_timeout_ends_a_wait_for_room) {
     fx_executor_destroy(executor);
 }
 
+TEST(a_refused_fork_is_a_failed_subtask) {
+    for (int round = 0; round < 6; round++) {
+        fx_scope_policy policy = (fx_scope_policy)(round / 2);
+        bool has_winner = round % 2;
+        fx_executor *executor = make_either(1, NULL);
+        fx_scope *scope = open_scope(executor, policy, FX_FOREVER);
+        gate g;
+        occupy(executor, &g, 1);
+        if (has_winner)
+            spawn(scope, do_nothing, NULL);
+        fx_executor_shutdown(executor);
+        atomic_int calls = 0;
+        fx_task task = {.run = count_up, .arg = &calls, .cleanup = count_cleanup};
+        fx_future *future = NULL;
+        assert_int_equal(fx_scope_fork_task(scope, &task, &future), -ESHUTDOWN);
+        assert_int_equal(fx_scope_fork(scope, NULL, NULL, &future), -EINVAL);
+        assert_null(future);
+        gate_open(&g, 1);
+        bool won = has_winner && policy == FX_SCOPE_FIRST_SUCCESS;
+        assert_int_equal(fx_scope_join(scope, NULL), won ? 0 : FX_FAILED);
+        assert_int_equal(fx_scope_error(scope), won ? 0 : -ESHUTDOWN);
+        fx_scope_close(scope);
+        assert_int_equal(calls, 0);
+        fx_executor_destroy(executor);
+    }
+}
+
 typedef struct {
     fx_executor *executor;
     sem_t started;
@@ -335,6 +362,7 @@ int main(void) {
         cmocka_unit_test(join_leaves_a_cancelled_body_running_and_close_waits_for_it),
         cmocka_unit_test(the_timeout_runs_from_the_open),
         cmocka_unit_test(the_timeout_ends_a_wait_for_room),
+        cmocka_unit_test(a_refused_fork_is_a_failed_subtask),
         cmocka_unit_test(an_interrupt_ends_the_join_and_cancels_the_scope),
         cmocka_unit_test(workers_may_join_scopes_on_their_own_executor),
         cmocka_unit_test(subtasks_may_fork_even_as_the_scope_closes),

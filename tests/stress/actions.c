@@ -197,8 +197,13 @@ static void use_scope(dice *d) {
     if (one_in(d, 8))
         fx_scope_cancel(scope);
     if (!one_in(d, 8) && fx_scope_join(scope, NULL) == FX_FAILED) {
-        CHECK(fx_scope_error(scope) == PLANNED_FAILURE);
-        subtasks[0]->failure_read = true;
+        bool refused = false;
+        for (int i = 0; i < count; i++)
+            refused |= subtasks[i] && !subtasks[i]->accepted;
+        if (fx_scope_error(scope) == PLANNED_FAILURE)
+            subtasks[0]->failure_read = true;
+        else
+            CHECK(refused && fx_scope_error(scope) < 0);
     }
     fx_scope_close(scope);
     for (int i = 0; i < count; i++)

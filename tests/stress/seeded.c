@@ -1,6 +1,7 @@
 /* Runs rounds of the stress test, and names the seed of each that fails. A seed fixes the settings
  * and what each thread tries to do, but not the kernel's schedule. */
 #include "tests/stress/round.h"
+#include "tests/stress/trees.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -19,7 +20,8 @@ static _Noreturn void usage(FILE *to, int status) {
     fputs("usage: ./run soak [release | clang | asan | tsan] [OPTION...]\n"
           "  --time N[s|m|h]  how long to go on (default 60s)\n"
           "  --seed N         of the first round (default: from the clock)\n"
-          "  --repeat         give every round that seed\n",
+          "  --repeat         give every round that seed\n"
+          "  --only KIND      of round: mix or trees (default: both, for each seed)\n",
           to);
     exit(status);
 }
@@ -44,31 +46,47 @@ static uint64_t parse_seed(const char *text) {
     return seed;
 }
 
-static bool passes(uint64_t seed) {
+typedef struct {
+    const char *name;
+    void (*run)(uint64_t seed);
+} round_kind;
+
+static const round_kind kinds[] = {{"mix", run_round}, {"trees", run_trees}};
+
+static const round_kind *parse_kind(const char *text) {
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (strcmp(text, kinds[i].name) == 0)
+            return &kinds[i];
+    fprintf(stderr, "--only: '%s' is neither mix nor trees\n", text);
+    exit(2);
+}
+
+static bool passes(const round_kind *kind, uint64_t seed) {
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
         alarm(HANG_SECONDS);
-        run_round(seed);
+        kind->run(seed);
         exit(0);
     }
     int status;
     CHECK(child > 0 && waitpid(child, &status, 0) == child);
     if (status != 0)
-        printf("FAILED%s; to try again: --seed %" PRIu64 " --repeat\n",
-               WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? " by hanging" : "", seed);
+        printf("FAILED%s; to try again: --only %s --seed %" PRIu64 " --repeat\n",
+               WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? " by hanging" : "", kind->name,
+               seed);
     return status == 0;
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {{"time", required_argument, NULL, 't'},
-                                            {"seed", required_argument, NULL, 's'},
-                                            {"repeat", no_argument, NULL, 'r'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"time", required_argument, NULL, 't'}, {"seed", required_argument, NULL, 's'},
+        {"repeat", no_argument, NULL, 'r'},     {"only", required_argument, NULL, 'o'},
+        {"help", no_argument, NULL, 'h'},       {NULL, 0, NULL, 0}};
     double seconds = 60;
     uint64_t first = (uint64_t)time(NULL) * 1000;
     bool repeat = false;
+    const round_kind *only = NULL;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (option == 't')
             seconds = parse_seconds(optarg);
@@ -76,6 +94,8 @@ int main(int argc, char **argv) {
             first = parse_seed(optarg);
         else if (option == 'r')
             repeat = true;
+        else if (option == 'o')
+            only = parse_kind(optarg);
         else
             usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
     }
@@ -86,7 +106,9 @@ int main(int argc, char **argv) {
     int failures = 0;
     int64_t start = fx_now();
     do {
-        failures += !passes(repeat ? first : first + rounds);
+        for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+            if (!only || only == &kinds[i])
+                failures += !passes(&kinds[i], repeat ? first : first + rounds);
         rounds++;
     } while (failures < MOST_FAILURES && fx_now() - start < FX_SEC(seconds));
     printf("%" PRIu64 " rounds from seed %" PRIu64 ", %d failed\n", rounds, first, failures);

@@ -22,6 +22,9 @@ fx_executor *make_either_from(fx_executor_config config) {
     fibers.delayed_after_shutdown = config.delayed_after_shutdown;
     fibers.periodic_after_shutdown = config.periodic_after_shutdown;
     fibers.on_failure = config.on_failure;
+    fibers.on_thread_start = config.on_thread_start;
+    fibers.before_task = config.before_task;
+    fibers.after_task = config.after_task;
     fibers.context = config.context;
     return make_fibers(fibers);
 }
