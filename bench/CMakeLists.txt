@@ -1,5 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
+enable_language(CXX)
 add_compile_options(-Wall -Wextra)
 
 add_library(bench_driver STATIC driver/driver.c driver/support.c)
@@ -20,11 +21,14 @@ target_compile_definitions(
   bench_harness PRIVATE FXBENCH_VERSION="${PROJECT_VERSION}" FXBENCH_FLAGS="${flags}"
                         FXBENCH_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}")
 
-file(GLOB scenarios CONFIGURE_DEPENDS baseline/*.c scenarios/*.c)
+file(GLOB scenarios CONFIGURE_DEPENDS baseline/*.c scenarios/*.c scenarios/*.cpp)
 file(GLOB calls CONFIGURE_DEPENDS scenarios/calls/*.c)
 # Scenarios run in the order of linking. The table opens with the library's two faces.
 add_executable(fxbench scenarios/executor.c scenarios/forkjoin.c ${scenarios} ${calls})
 target_link_libraries(fxbench PRIVATE bench_harness fastexec)
+set_target_properties(fxbench PROPERTIES CXX_STANDARD 17)
+# So that the contenders written in C do not count a C++ runtime in their memory.
+target_link_options(fxbench PRIVATE -static-libstdc++)
 
 option(FASTEXEC_BENCH_PEERS "Look for other libraries to compare with (target fxbench_peers)" OFF)
 if(FASTEXEC_BENCH_PEERS)

@@ -20,6 +20,7 @@ foreach(module IN LISTS modules)
     string(APPEND public_includes "#include <${header}>\n")
   endforeach()
 endforeach()
+list(APPEND public_dirs ${PROJECT_SOURCE_DIR}/cpp/include) # headers only, and above every module
 configure_file(cmake/version.h.in include/fastexec/version.h)
 configure_file(cmake/fastexec.h.in include/fastexec/fastexec.h)
 

@@ -6,6 +6,7 @@
 #include "forkjoin/depend.h"
 
 #include "core/base/error.h"
+#include "core/task/closure.h"
 #include "forkjoin/depend_table.h"
 #include "forkjoin/group.h"
 
@@ -46,6 +47,7 @@ struct fx_graph {
     chunk *chunks, **next_chunk; /* those from *next_chunk on are left from an earlier window */
     char *free;                  /* in the current chunk */
     size_t room, window_used;
+    fx_link *closures; /* the nodes that must be freed even if they are dropped */
 };
 
 static int run_node(void *arg);
@@ -63,7 +65,9 @@ static bool unblock(fx_node *node, size_t count) {
 /* A node that fails, or is dropped, never ends. So its followers are dropped too. */
 static int run_node(void *arg) {
     fx_node *node = arg;
-    int error = node->call.fn(node->call.arg);
+    fx_run_fn fn = node->call.fn;
+    node->call.fn = NULL; /* see drop_unstarted() */
+    int error = fn(node->call.arg);
     if (error)
         return error;
     fx_group *group = fx__innermost_place()->group;
@@ -98,10 +102,17 @@ static void *take(fx_graph *graph, size_t size) {
     return graph->free - size;
 }
 
+/* Once the group has settled. */
+static void drop_unstarted(fx_graph *graph) {
+    for (; graph->closures; graph->closures = graph->closures->next)
+        fx__drop_call(graph->closures->node->call.fn, graph->closures->node->call.arg);
+}
+
 static void start_afresh(fx_group *group) {
     fx__group_settle(group);
     fx_graph *graph = group->graph;
     if (graph) {
+        drop_unstarted(graph);
         fx__user_table_clear(&graph->table);
         graph->next_chunk = &graph->chunks;
         graph->room = graph->window_used = 0;
@@ -117,7 +128,7 @@ static bool reserve(fx_group *group, size_t count) {
         group->graph->next_chunk = &group->graph->chunks;
     }
     fx_graph *graph = group->graph;
-    size_t size = sizeof(fx_node) + 2 * count * sizeof(fx_link);
+    size_t size = sizeof(fx_node) + (2 * count + 1) * sizeof(fx_link);
     if (fx__unlikely(graph->room < size)) {
         if (graph->window_used >= (size_t)WINDOW_BYTES * group->pool->parallelism)
             start_afresh(group);
@@ -168,6 +179,11 @@ static void add_node(fx_group *group, fx_run_fn fn, void *arg, const fx_access *
     fx__forked_call_set(&node->call, fn, arg);
     atomic_init(&node->followers, NULL);
     atomic_init(&node->blockers, UNLINKED);
+    if (fn == fx__run_closure) {
+        fx_link *link = take(graph, sizeof *link);
+        *link = (fx_link){graph->closures, node};
+        graph->closures = link;
+    }
     size_t blockers = 0;
     for (size_t i = 0; i < count; i++) {
         fx_users *users = fx__users_of(&graph->table, accesses[i].address);
@@ -202,6 +218,7 @@ int fx_group_fork_after(fx_group *group, fx_run_fn fn, void *arg, const fx_acces
 }
 
 void fx__graph_free(fx_graph *graph) {
+    drop_unstarted(graph);
     for (chunk *next; graph->chunks; graph->chunks = next) {
         next = graph->chunks->next;
         free(graph->chunks);

@@ -4,10 +4,13 @@
 #include "forkjoin/group.h"
 
 #include "core/base/error.h"
+#include "core/task/closure.h"
 #include "forkjoin/depend.h"
 #include "forkjoin/group_backlog.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/share.h"
+
+#include <fastexec/reason.h>
 
 #include <stdlib.h>
 
@@ -19,17 +22,22 @@ typedef struct __attribute__((may_alias)) {
 } child;
 
 static void stop(fx_group *group, int error) {
-    int none = 0;
+    int first = 0;
     __atomic_store_n(&group->outermost->has_stops, true, __ATOMIC_SEQ_CST);
-    __atomic_compare_exchange_n(&group->error, &none, error, false, __ATOMIC_SEQ_CST,
-                                __ATOMIC_SEQ_CST);
+    bool is_first = __atomic_compare_exchange_n(&group->error, &first, error, false,
+                                                __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    /* Nobody will be given a later code, so its reason ends here. */
+    if (!is_first && first != error && fx_reason_retain(error))
+        fx_reason_release(error);
 }
 
 /* Runs a child at `place`, which the caller has entered, unless its group has stopped. */
 FX_HOT void run_child(fx_place *place, fx_group *group, const fx_forked_call *call) {
     place->group = group;
-    if (fx__unlikely(fx__group_stopped(group)))
+    if (fx__unlikely(fx__group_stopped(group))) {
+        fx__drop_call(call->fn, call->arg);
         return;
+    }
     int error = fx__forked_call_run(call);
     if (fx__unlikely(error))
         stop(group, error);
@@ -276,6 +284,15 @@ int fx_group_fork(fx_group *group, fx_run_fn fn, void *arg) {
     fx__forked_call_set(&child_in(seat->cursor)->call, fn, arg);
     fork_frame(seat, group, run);
     return 0;
+}
+
+int fx_group_fork_closure(fx_group *group, fx_closure *closure, const fx_access *accesses,
+                          size_t count) {
+    int error = fx__check_closure(closure);
+    if (fx__unlikely(error))
+        return error;
+    return count ? fx_group_fork_after(group, fx__run_closure, closure, accesses, count)
+                 : fx_group_fork(group, fx__run_closure, closure);
 }
 
 void fx_group_cancel(fx_group *group) {

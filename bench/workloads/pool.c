@@ -389,7 +389,9 @@ void bench_add_pool(const char *name, void (*run)(void)) {
 void bench_run_pool(const bench_pool *pool) {
     job.pool = pool;
     job.size = bench_param("n");
+    /* "lambda/execute" is "execute", with other contenders. */
+    const char *name = bench_workload(), *slash = strchr(name, '/');
     for (size_t i = 0; workloads[i].name; i++)
-        if (strcmp(workloads[i].name, bench_workload()) == 0)
+        if (strcmp(workloads[i].name, slash ? slash + 1 : name) == 0)
             workloads[i].run();
 }

@@ -4,6 +4,8 @@
 #include "core/base/unwind.h"
 #include "core/task/relay.h"
 
+#include <fastexec/reason.h>
+
 #include <assert.h>
 #include <errno.h>
 
@@ -18,6 +20,13 @@ static bool change(fx_future *future, uint64_t *word, uint64_t to) {
     return atomic_compare_exchange_weak(&future->signal.word, word, to);
 }
 
+/* Gives up what was kept for reading or reporting it. */
+static void let_go_of_failure(fx_future *future) {
+    fx_reason_release(future->error);
+    fx__owner_release(future->reporter);
+    fx__future_drop_context(future);
+}
+
 /* The last hold has gone, leaving `word`. */
 static void retire(fx_future *future, uint64_t word) {
     FX_NO_UNWIND();
@@ -26,8 +35,7 @@ static void retire(fx_future *future, uint64_t word) {
     if (word & FX_FAILED_BIT) {
         if (!(word & FX_READ))
             fx__future_report(future, future->reporter, future->error);
-        fx__owner_release(future->reporter);
-        fx__future_drop_context(future);
+        let_go_of_failure(future);
     }
     if (future->task.cleanup)
         future->task.cleanup(future->task.arg);
@@ -127,8 +135,7 @@ static void lose_to_cancel(fx_future *future, uint64_t outcome, int error) {
     if (outcome == FX_FAILED_BIT) {
         if (error != -EINTR && !(fx__future_word(future) & FX_READ))
             fx__future_report(future, future->reporter, error);
-        fx__owner_release(future->reporter);
-        fx__future_drop_context(future);
+        let_go_of_failure(future);
     }
     outwait_watchers(future);
     fx_future_release(future);
@@ -139,6 +146,7 @@ bool fx__future_end(fx_future *future, uint64_t outcome, int error) {
     assert(fx__future_word(future) >= FX_HOLD);
     if (outcome == FX_FAILED_BIT) {
         future->error = error;
+        fx_reason_retain(error);
         future->reporter = find_owner(future); /* for whenever the last handle goes */
     }
     if (future->values && (outcome != FX_FAILED_BIT || (fx__future_word(future) & FX_READ)))

@@ -2,6 +2,7 @@
 #include "core/base/quote.h"
 
 #include <fastexec/error.h>
+#include <fastexec/reason.h>
 #include <fastexec/task.h>
 
 #include <stdio.h>
@@ -13,19 +14,27 @@ static const char *meaning(int code) {
     return text ? text : fx_strerror(code);
 }
 
+static char *explain(char *end, const fx_failure *failure) {
+    const fx_reason *reason = fx_reason_retain(failure->error);
+    if (reason) {
+        end = fx__quote(stpcpy(end, " failed"), ": ", reason->message);
+        fx_reason_release(failure->error);
+        return end;
+    }
+    end += sprintf(end, " failed with %d", failure->error);
+    /* A positive code is the task's own, and need not be an errno. */
+    return failure->error < 0 ? stpcpy(stpcpy(end, ": "), meaning(failure->error)) : end;
+}
+
 void fx_print_failure(const fx_failure *failure, void *context) {
     (void)context;
     if (!failure)
         return;
-    char line[3 * FX_QUOTED_SIZE];
+    char line[4 * FX_QUOTED_SIZE];
     char *end = stpcpy(line, "fastexec: task");
     end = fx__quote(end, " ", failure->task ? failure->task->name : NULL);
     end = fx__quote(end, " in pool ", failure->pool);
-    end += sprintf(end, " failed with %d", failure->error);
-    /* A positive code is the task's own, and need not be an errno. */
-    if (failure->error < 0)
-        end = stpcpy(stpcpy(end, ": "), meaning(failure->error));
-    stpcpy(end, "\n");
+    stpcpy(explain(end, failure), "\n");
     FX_NO_CANCEL();
     fputs(line, stderr);
 }

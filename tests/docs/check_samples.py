@@ -1,6 +1,6 @@
-"""check_samples.py CC LIBRARY_DIR INCLUDE_DIR...
+"""check_samples.py CC CXX LIBRARY_DIR INCLUDE_DIR...
 
-Compiles every C block of the manual as a user would, and runs those that have a main."""
+Compiles every C and C++ block of the manual as a user would, and runs those that have a main."""
 
 import re
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from manual import PAGES, ROOT
 
-BLOCK = re.compile(r"^([ \t]*)```c[ \t]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^([ \t]*)```(c|cpp)[ \t]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 MAIN = re.compile(r"\bint\s+main\s*\(")
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unused-function", "-Wno-unused-parameter"]
 
@@ -33,17 +33,19 @@ def fault(code: str, compile_: list[str], link: list[str], folder: Path) -> str 
     return None
 
 
-def main(compiler: str, library_dir: str, *include_dirs: str) -> int:
-    compile_ = [compiler, "-O1", *WARNINGS, *(f"-I{path}" for path in include_dirs)]
+def main(cc: str, cxx: str, library_dir: str, *include_dirs: str) -> int:
+    compilers = {"c": [cc], "cpp": [cxx, "-std=c++17", "-x", "c++"]}
+    flags = ["-O1", *WARNINGS, *(f"-I{path}" for path in include_dirs)]
     link = [f"-L{library_dir}", f"-Wl,-rpath,{library_dir}", "-lfastexec", "-pthread", "-lm"]
     faults = []
     for page in PAGES:
         text, name = page.read_text(), page.relative_to(ROOT)
         for block in BLOCK.finditer(text):
-            line = text.count("\n", 0, block.start(2)) + 1
+            line = text.count("\n", 0, block.start(3)) + 1
+            compile_ = [*compilers[block[2]], *flags]
             with tempfile.TemporaryDirectory() as folder:
                 faults.append(
-                    fault(f'#line {line} "{name}"\n{block[2]}', compile_, link, Path(folder))
+                    fault(f'#line {line} "{name}"\n{block[3]}', compile_, link, Path(folder))
                 )
             print(f"{name}:{line}: {faults[-1] or 'ok'}", flush=True)
     return 1 if any(faults) or not faults else 0

@@ -1,4 +1,4 @@
-foreach(check headers exports pkg_config find_package deb fetch_content lto_gcc lto_clang
+foreach(check headers exports pkg_config cpp find_package deb fetch_content lto_gcc lto_clang
         branch_protection abi abi_can_fail)
   add_test(NAME package_${check}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${check} ${PROJECT_BINARY_DIR})

@@ -1,5 +1,5 @@
 // oneTBB as an executor: an arena whose slots are all for workers. Its queue has no bound.
-#include "bench/workloads/pool.h"
+#include "bench/workloads/lambdas.hpp"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
@@ -21,7 +21,7 @@ void create(size_t workers, size_t, bench_task_fn function) {
 }
 
 void execute(void *arg) {
-    arena->enqueue([arg] { task(arg); });
+    bench_padded([arg] { task(arg); }, [](auto fn) { arena->enqueue(fn); });
 }
 
 const bench_pool onetbb = {create, execute, nullptr, nullptr, nullptr, nullptr};
@@ -29,3 +29,4 @@ const bench_pool onetbb = {create, execute, nullptr, nullptr, nullptr, nullptr};
 } // namespace
 
 BENCH_POOL("onetbb", onetbb)
+BENCH_LAMBDA_POOL("onetbb", onetbb)

@@ -1,4 +1,5 @@
 // oneTBB in the fork-join workloads.
+#include "bench/workloads/lambdas.hpp"
 #include "bench/workloads/loops.h"
 #include "bench/workloads/poisson.h"
 #include "bench/workloads/trees.h"
@@ -91,6 +92,28 @@ void solve(const bench_poisson *system) {
     bench_poisson_iterate(system, sweep);
 }
 
+void count_nodes(bench_subtree *tree) {
+    bench_count_nodes(tree, [](bench_children &children) {
+        tbb::task_group group;
+        for (bench_subtree &child : children)
+            bench_padded([&child] { count_nodes(&child); }, [&](auto fn) { group.run(fn); });
+        group.wait();
+    });
+}
+
+void increment(unsigned *items, size_t length) {
+    auto body = [=](range part) {
+        for (size_t i = part.begin(); i < part.end(); i++)
+            items[i]++;
+    };
+    tbb::parallel_for(range(0, length), body, tbb::static_partitioner());
+}
+
+template <auto run> void started() {
+    start();
+    run();
+}
+
 } // namespace
 
 BENCH_LOOPS("onetbb", loops)
@@ -99,3 +122,6 @@ BENCH_CONTENDER("queens", "onetbb", (contender<bench_run_search, queens>))
 BENCH_CONTENDER("unbalanced", "onetbb", (contender<bench_run_search, search>))
 BENCH_CONTENDER("tree-sum", "onetbb", (contender<bench_run_tree_sum, sum>))
 BENCH_CONTENDER("poisson", "onetbb", (contender<bench_run_poisson, solve>))
+BENCH_CONTENDER("lambda/invoke", "onetbb", (contender<bench_run_search, fib>))
+BENCH_CONTENDER("lambda/group", "onetbb", started<bench_run_lambda_tree<count_nodes>>)
+BENCH_CONTENDER("lambda/loop", "onetbb", started<bench_run_lambda_loop<increment>>)

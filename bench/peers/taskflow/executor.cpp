@@ -1,5 +1,5 @@
 // Taskflow's executor, through its asynchronous tasks. Its queue has no bound.
-#include "bench/workloads/pool.h"
+#include "bench/workloads/lambdas.hpp"
 
 #include <taskflow/taskflow.hpp>
 
@@ -17,7 +17,7 @@ void create(size_t workers, size_t, bench_task_fn function) {
 }
 
 void execute(void *arg) {
-    executor->silent_async([arg] { task(arg); });
+    bench_padded([arg] { task(arg); }, [](auto fn) { executor->silent_async(fn); });
 }
 
 void destroy() {
@@ -25,7 +25,7 @@ void destroy() {
 }
 
 void submit(size_t slot, void *arg) {
-    futures[slot] = executor->async([arg] { return arg; });
+    bench_padded([arg] { return arg; }, [=](auto fn) { futures[slot] = executor->async(fn); });
 }
 
 void *get(size_t slot) {
@@ -37,3 +37,4 @@ const bench_pool taskflow = {create, execute, destroy, submit, get, nullptr};
 } // namespace
 
 BENCH_POOL("taskflow", taskflow)
+BENCH_LAMBDA_POOL("taskflow", taskflow)

@@ -3,6 +3,7 @@
 #ifndef FASTEXEC_GROUP_H
 #define FASTEXEC_GROUP_H
 
+#include <fastexec/closure.h>
 #include <fastexec/forkjoin.h>
 
 #include <stdbool.h>
@@ -80,6 +81,11 @@ typedef struct {
  */
 FX_API int fx_group_fork_after(fx_group *group, fx_run_fn fn, void *arg, const fx_access *accesses,
                                size_t count);
+
+/** fx_group_fork_after() for a closure, or fx_group_fork() if `count` is 0. Whether it runs or is
+ * dropped, it is freed before the join returns. */
+FX_API int fx_group_fork_closure(fx_group *group, fx_closure *closure, const fx_access *accesses,
+                                 size_t count);
 
 /** Stops the group, from any thread: children that have not started never do, and loops inside it
  * return -ECANCELED at the end of their current sub-ranges. The group, and any around it, must
