@@ -10,4 +10,7 @@ if(NOT FASTEXEC_HWLOC_FOUND)
   return()
 endif()
 
+# Only the static library needs this, and only if it was built with it.
+pkg_check_modules(FASTEXEC_URING QUIET IMPORTED_TARGET liburing)
+
 include("${CMAKE_CURRENT_LIST_DIR}/fastexec-targets.cmake")

@@ -63,3 +63,5 @@ target_link_options(fastexec PRIVATE LINKER:-Bsymbolic-functions
                     LINKER:--version-script=${version_script})
 set_target_properties(fastexec PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${abi_version} LINK_DEPENDS ${version_script})
+
+include(${CMAKE_CURRENT_LIST_DIR}/uring.cmake)

@@ -14,20 +14,12 @@ static uint64_t each_step_once(void) {
     return (uint64_t)bench_param("fibers") * sum_up_to("n");
 }
 
-static uint64_t each_trip_once(void) {
-    return (uint64_t)bench_param("connections") * sum_up_to("trips");
-}
-
 /* clang-format off */
 #define SLEEP(scenario, own_params, ...) \
     BENCH_SCENARIO(.name = (scenario), .workload = "fiber-sleep", .expect = each_task_once, \
                    .params = "sleep_ns=50000000 " own_params, .metrics = "time beyond", __VA_ARGS__)
 #define STEPS(scenario, job, ...) \
     BENCH_SCENARIO(.name = (scenario), .workload = (job), .expect = each_step_once, __VA_ARGS__)
-#define ECHO(scenario, ...) \
-    BENCH_SCENARIO(.name = (scenario), .workload = "fiber-echo", .expect = each_trip_once, \
-                   .targets = {{.against = "go", .ratio = 1}, \
-                               {.against = "epoll", .ratio = BENCH_WITHIN(15)}}, __VA_ARGS__)
 #define TIMES_GO(factor) .targets = {{.against = "go", .ratio = (factor)}}
 
 SLEEP("fiber/sleep-cold", "n=5000 cold=1", .rounds = 5,
@@ -52,11 +44,6 @@ STEPS("fiber/child", "fiber-child", .summary = "100 fibers that each start a tas
       .params = "fibers=100 n=1000", TIMES_GO(2))
 STEPS("fiber/semaphore", "fiber-semaphore", .params = "fibers=100 n=1000 permits=10",
       .summary = "100 fibers that yield while holding one of 10 permits", TIMES_GO(2))
-
-ECHO("fiber/echo-100", .summary = "A round trip over loopback TCP, on 100 connections",
-     .params = "connections=100 trips=100")
-ECHO("fiber/echo-5000", .summary = "A round trip over loopback TCP, on 5,000 connections",
-     .params = "connections=5000 trips=8", .rounds = 5)
 
 BENCH_SCENARIO(.name = "fiber/parked", .summary = "A million parked fibers; needs Linux 6.13",
                .workload = "fiber-park", .params = "n=1000000 cold=1", .expect = each_task_once,

@@ -1,11 +1,9 @@
 /* libfastexec in the fiber scenarios. */
 #include "bench/scenarios/setup.h"
-#include "bench/workloads/echo.h"
 #include "bench/workloads/tally.h"
 
 #include <fastexec/fastexec.h>
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -148,65 +146,6 @@ static void share_permits(void) {
     time_steps(borrow_often);
 }
 BENCH_CONTENDER("fiber-semaphore", "fastexec", share_permits)
-
-/* ---- Echo. Each end keeps its fiber from one trial to the next. */
-
-#define SCATTER 1000033 /* a prime above any number of connections */
-
-static _Atomic(uint64_t) echoed;
-
-static void receive(int fd, echo_message *message) {
-    do
-        BENCH_OK(fx_wait_fd(fd, POLLIN, FX_FOREVER));
-    while (!echo_receive(fd, message));
-}
-
-static int serve(void *fd) {
-    for (echo_message message;;) {
-        receive(*(int *)fd, &message);
-        echo_send(*(int *)fd, &message);
-    }
-    return 0;
-}
-
-static int call(void *fd) {
-    while (fx_semaphore_acquire(permits, FX_FOREVER) == 0) {
-        uint64_t sum = 0;
-        for (echo_message message = {.number = 1}; message.number <= steps;) {
-            echo_send(*(int *)fd, &message);
-            receive(*(int *)fd, &message);
-            sum += message.number++;
-        }
-        atomic_fetch_add(&echoed, sum);
-        fx_latch_count_down(latch);
-    }
-    return 0;
-}
-
-static void echo_on_fibers(void) {
-    long count = bench_param("connections");
-    echo_connection *connections = echo_connect(count);
-    steps = (uintptr_t)bench_param("trips");
-    create();
-    BENCH_OK(fx_semaphore_create(&permits, 0));
-    for (long i = 0; i < count; i++)
-        BENCH_OK(fx_executor_execute(fibers, serve, &connections[i].server));
-    /* In an unrelated order, so that about half of the connections have both ends on one carrier.
-     */
-    for (long i = 0; i < count; i++)
-        BENCH_OK(fx_executor_execute(fibers, call, &connections[i * SCATTER % count].client));
-    while (bench_next()) {
-        BENCH_OK(fx_latch_create(&latch, count));
-        bench_start();
-        for (long i = 0; i < count; i++)
-            fx_semaphore_release(permits);
-        fx_latch_wait(latch, FX_FOREVER);
-        bench_stop(count * (long)steps);
-        bench_result(atomic_exchange(&echoed, 0));
-        fx_latch_destroy(latch);
-    }
-}
-BENCH_CONTENDER("fiber-echo", "fastexec", echo_on_fibers)
 
 /* ---- Memory */
 

@@ -19,8 +19,8 @@ typedef struct {
 
     /* Only a waiter's own parker, which is then a fiber's, needs the rest. */
 
-    /* fx_wait_fd(), without blocking the thread. */
-    int (*wait_fd)(fx_parker *, int fd, short events, int64_t deadline);
+    /* What waits for descriptors on its behalf, without blocking the thread. */
+    struct fx_poller *(*poller)(fx_parker *);
     /* Lets any tasks that are queued start on its thread. False if there are none. */
     bool (*give_way)(fx_parker *);
     /* Yields if it has had its thread for long enough. */

@@ -20,6 +20,7 @@ typedef struct {
     _Atomic(int) running;
     fx_lock stall_lock;
     int stalled; /* fibers waiting, with no timeout, for room in this executor */
+    fx_io_shared io;
 } fiber_executor;
 
 static fx_carrier *carrier_at(fx_executor *executor, unsigned index) {
@@ -71,9 +72,12 @@ static void *carrier_main(void *arg) {
 static int start_carriers(fiber_executor *fibers, unsigned count, size_t stack_size) {
     fx_executor *executor = &fibers->crew.executor;
     /* All exist before any runs, so nothing here needs the lock. */
-    for (unsigned i = 0; i < count; i++)
-        if (!fx__carrier_new(&fibers->crew, stack_size))
+    for (unsigned i = 0; i < count; i++) {
+        fx_carrier *carrier = fx__carrier_new(&fibers->crew, stack_size);
+        if (!carrier)
             return -ENOMEM;
+        carrier->poller.shared = &fibers->io;
+    }
     fx__sched_allow_local(executor->sched, count > 1);
     for (; fibers->started < count; fibers->started++) {
         fx_carrier *carrier = carrier_at(executor, fibers->started);
@@ -90,6 +94,7 @@ static int start_carriers(fiber_executor *fibers, unsigned count, size_t stack_s
 static void join_carriers(fx_executor *executor) {
     for (unsigned i = 0; i < ((fiber_executor *)executor)->started; i++)
         fx__join_thread(carrier_at(executor, i)->thread);
+    fx__files_destroy(&((fiber_executor *)executor)->io);
 }
 
 /* Not as each carrier exits: a late wake would write to a descriptor that is someone else's. */
@@ -102,6 +107,7 @@ static void free_carriers(fx_executor *executor) {
 static void fiber_stats(fx_executor *executor, fx_executor_stats *stats) {
     fx__crew_stats(executor, stats);
     stats->pool_size = atomic_load(&((fiber_executor *)executor)->running);
+    stats->io_driver = atomic_load(&((fiber_executor *)executor)->io.driver);
     stats->largest = stats->core_threads = stats->max_threads =
         (int)fx__worker_count(executor->sched);
     stats->queue_capacity = executor->sched->settings.capacity;
@@ -155,6 +161,7 @@ static int set_up(fiber_executor *fibers, const fx_fiber_config *config) {
         fx__owner_release(&executor->owner);
         return error;
     }
+    fibers->io.force_epoll = config->force_epoll;
     error = start_carriers(fibers, carriers, config->stack_size);
     if (error) {
         executor->settings.on_terminate = NULL; /* the caller never had an executor */

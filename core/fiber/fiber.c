@@ -93,9 +93,8 @@ static void resume(fx_parker *parker) {
         fx__wake_post(&carrier->inbox, &fiber->link, &carrier->poller.parker);
 }
 
-static int wait_fd(fx_parker *parker, int fd, short events, int64_t deadline) {
-    fx_carrier *carrier = FX_FIBER_OF(parker, waiter.parker)->carrier;
-    return fx__poller_wait(&carrier->poller, parker, fd, events, deadline);
+static fx_poller *poller_of(fx_parker *parker) {
+    return &FX_FIBER_OF(parker, waiter.parker)->carrier->poller;
 }
 
 static bool give_way(fx_parker *parker) {
@@ -119,7 +118,7 @@ static void limit_turn(fx_parker *parker) {
 
 static const fx_parker_ops fiber_ops = {.suspend = suspend,
                                         .resume = resume,
-                                        .wait_fd = wait_fd,
+                                        .poller = poller_of,
                                         .give_way = give_way,
                                         .limit_turn = limit_turn};
 

@@ -1,130 +1,188 @@
-/* fx_wait_fd(), and how a plain thread does it. */
 #include "core/io/descriptor.h"
 
-#include "core/base/clock.h"
-#include "core/base/error.h"
-#include "core/base/fatal.h"
+#include "core/base/container.h"
+#include "core/base/memory.h"
 #include "core/base/no_cancel.h"
 #include "core/base/waiter.h"
 
-#include <sys/eventfd.h>
+#include <fastexec/descriptor.h>
+
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
-/* A parker that sleeps in ppoll(), for the length of one wait. */
-typedef struct {
-    fx_parker parker;
-    struct pollfd target;
-    int bell;   /* the eventfd that a resume writes to */
-    int result; /* -ETIMEDOUT until there is another */
-} poll_parker;
+/* ---- The table. Its parts never move, and each is twice the size of the one before. */
 
-static int poll_result(int count, const struct pollfd *target) {
-    if (count < 0)
-        return errno == EINTR ? -ETIMEDOUT : -errno;
-    if (target->revents & POLLNVAL)
-        return -EBADF;
-    return target->revents ? 0 : -ETIMEDOUT;
+enum {
+    FIRST_PART_BITS = 10,
+    PARTS = 32 - FIRST_PART_BITS
+};
+
+static _Atomic(fx_descriptor *) parts[PARTS];
+
+static size_t part_length(int part) {
+    return (size_t)1 << (FIRST_PART_BITS + part);
 }
 
-int fx__poll_now(int fd, short events) {
+static int part_of(int fd) {
+    return 31 - __builtin_clz(((unsigned)fd >> FIRST_PART_BITS) + 1);
+}
+
+fx_descriptor *fx__descriptor(int fd) {
+    int part = part_of(fd);
+    fx_descriptor *first = atomic_load(&parts[part]);
+    return first ? first + ((size_t)fd + part_length(0) - part_length(part)) : NULL;
+}
+
+/* In the child of a fork(), the uses and locks are those of threads that it does not have. */
+static void forget_uses(void) {
+    for (int part = 0; part < PARTS; part++)
+        atomic_store(&parts[part], NULL);
+}
+
+static int add_part(int part) {
+    /* Once for each part, which does no harm. */
+    int error = -pthread_atfork(NULL, NULL, forget_uses);
+    if (error)
+        return error;
+    size_t size = part_length(part) * sizeof(fx_descriptor);
+    fx_descriptor *made = fx__map(size), *none = NULL;
+    if (!made)
+        return -ENOMEM;
+    if (!atomic_compare_exchange_strong(&parts[part], &none, made))
+        fx__unmap(made, size);
+    return 0;
+}
+
+bool fx__is_open(int fd) {
+    return fcntl(fd, F_GETFD) >= 0 || errno != EBADF;
+}
+
+void fx__descriptor_opened(int fd) {
+    fx_descriptor *descriptor = fx__descriptor(fd);
+    if (descriptor)
+        atomic_fetch_add(&descriptor->reopens, 1);
+}
+
+/* ---- Uses */
+
+static fx_use *use_at(fx_link *link) {
+    return FX_CONTAINER_OF(link, fx_use, link);
+}
+
+int fx__use_begin(fx_use *use, int fd, fx_line line) {
+    fx_descriptor *descriptor;
+    while (fx__unlikely(!(descriptor = fx__descriptor(fd)))) {
+        /* Only a number that is really open may size the table. */
+        int error = fx__is_open(fd) ? add_part(part_of(fd)) : -EBADF;
+        if (error)
+            return error;
+    }
+    fx_parker *parker = &fx__waiter()->parker;
+    fx__lock(&descriptor->lock);
+    bool refused = descriptor->closer != NULL;
+    if (!refused) {
+        *use = (fx_use){.descriptor = descriptor,
+                        .parker = parker,
+                        .line = line,
+                        .has_turn = line == FX_BYSTANDERS || !descriptor->lines[line]};
+        fx__link_append(&descriptor->lines[line], &use->link);
+    }
+    fx__unlock(&descriptor->lock);
+    return refused ? -EBADF : 0;
+}
+
+static bool is_unused(const fx_descriptor *descriptor) {
+    return !descriptor->lines[FX_READERS] && !descriptor->lines[FX_WRITERS] &&
+           !descriptor->lines[FX_BYSTANDERS];
+}
+
+void fx__use_end(fx_use *use) {
+    fx_descriptor *descriptor = use->descriptor;
+    fx_link **line = &descriptor->lines[use->line];
+    fx__lock(&descriptor->lock);
+    fx__link_remove(line, &use->link);
+    if (descriptor->closer) {
+        if (is_unused(descriptor))
+            fx__unpark(descriptor->closer);
+    } else if (*line && !atomic_exchange(&use_at(*line)->has_turn, true)) {
+        fx__unpark(use_at(*line)->parker);
+    }
+    fx__unlock(&descriptor->lock);
+}
+
+static bool turn_is_decided(void *use) {
+    return atomic_load(&((fx_use *)use)->has_turn) || fx__is_closing(use);
+}
+
+int fx__use_await_turn(fx_use *use, int64_t deadline) {
+    int error = fx__wait(&(fx_wait){
+        .ready = turn_is_decided, .arg = use, .deadline = deadline, .interruptible = true});
+    return !error && fx__is_closing(use) ? -EBADF : error;
+}
+
+void fx__use_redirect(fx_use *use, fx_parker *parker) {
+    fx__lock(&use->descriptor->lock);
+    use->parker = parker;
+    fx__unlock(&use->descriptor->lock);
+}
+
+/* ---- Closing */
+
+static void tell_of_close(fx_link *line) {
+    for (fx_link *link = line; link; link = link->next == line ? NULL : link->next) {
+        atomic_store(&use_at(link)->is_closing, true);
+        fx__unpark(use_at(link)->parker);
+    }
+}
+
+/* Keeps the lock if true. */
+static bool lock_if_unused(void *arg) {
+    fx_descriptor *descriptor = arg;
+    fx__lock(&descriptor->lock);
+    if (is_unused(descriptor))
+        return true;
+    fx__unlock(&descriptor->lock);
+    return false;
+}
+
+/* Entered and left with the lock held. */
+static void end_uses(fx_descriptor *descriptor) {
+    descriptor->closer = &fx__waiter()->parker;
+    for (int line = 0; line < FX_LINES; line++)
+        tell_of_close(descriptor->lines[line]);
+    fx__unlock(&descriptor->lock);
+    fx__wait(&(fx_wait){.ready = lock_if_unused, .arg = descriptor, .deadline = FX_FOREVER});
+    descriptor->closer = NULL;
+}
+
+/* Linux frees the number even if a signal comes. */
+static int close_now(int fd) {
     FX_NO_CANCEL();
-    struct pollfd target = {fd, events, 0};
-    return poll_result(poll(&target, 1, 0), &target);
+    return close(fd) == 0 || errno == EINTR ? 0 : -errno;
 }
 
-static int poll_until(struct pollfd *targets, nfds_t count, int64_t deadline) {
-    if (deadline == FX_FOREVER)
-        return poll(targets, count, -1);
-    int64_t left = deadline - fx_now();
-    struct timespec timeout = fx__timespec(left > 0 ? left : 0);
-    return ppoll(targets, count, &timeout, NULL);
+/* The lock covers close(), so that a call which begins meanwhile finds the descriptor closed, and
+ * one on the number's next file is not refused. */
+static int close_in_table(fx_descriptor *descriptor, int fd) {
+    fx__lock(&descriptor->lock);
+    int error = -EBADF;
+    if (!descriptor->closer) {
+        if (!is_unused(descriptor))
+            end_uses(descriptor);
+        atomic_fetch_add(&descriptor->reopens, 1);
+        error = close_now(fd);
+    }
+    fx__unlock(&descriptor->lock);
+    return error;
 }
 
-static void sleep_in_poll(fx_parker *parker, int64_t deadline) {
-    poll_parker *self = (poll_parker *)parker;
-    struct pollfd both[] = {self->target, {self->bell, POLLIN, 0}};
-    self->result = poll_result(poll_until(both, 2, deadline), both);
-
-    /* A waker that found us parked is going to ring, and the bell must still be there. */
-    uint32_t parked = FX_PARKED;
-    eventfd_t rings;
-    if (!atomic_compare_exchange_strong(&parker->state, &parked, FX_AWAKE))
-        while (eventfd_read(self->bell, &rings) != 0)
-            if (errno != EINTR)
-                fx__fatal("cannot read the library's own eventfd", errno);
-}
-
-void fx__ring_bell(int bell) {
-    FX_NO_CANCEL();
-    if (eventfd_write(bell, 1) != 0)
-        fx__fatal("cannot write to the library's own eventfd", errno);
-}
-
-static void ring(fx_parker *parker) {
-    fx__ring_bell(((poll_parker *)parker)->bell);
-}
-
-static bool has_result(void *self) {
-    return ((poll_parker *)self)->result != -ETIMEDOUT;
-}
-
-static int wait_as_task(int fd, short events, int64_t deadline) {
-    static const fx_parker_ops ops = {.suspend = sleep_in_poll, .resume = ring};
-    /* First, also because the bell would take the number of a closed descriptor. */
-    int result = fx__poll_now(fd, events);
-    if (result != -ETIMEDOUT)
-        return result;
-    int bell = eventfd(0, EFD_CLOEXEC);
-    if (bell < 0)
-        return -errno;
-    poll_parker self = {.parker.ops = &ops, .target = {fd, events, 0}, bell, -ETIMEDOUT};
-    int error = fx__wait(&(fx_wait){.ready = has_result,
-                                    .arg = &self,
-                                    .deadline = deadline,
-                                    .interruptible = true,
-                                    .parker = &self.parker});
-    close(bell);
-    return error ? error : self.result;
-}
-
-/* For a thread that nothing can interrupt. */
-static int wait_plainly(int fd, short events, int64_t deadline) {
-    struct pollfd target = {fd, events, 0};
-    int result;
-    do
-        result = poll_result(poll_until(&target, 1, deadline), &target);
-    while (result == -ETIMEDOUT && !fx__expired(deadline));
-    return result;
-}
-
-static int wait_until(int fd, short events, int64_t deadline) {
-    if (fx_interrupted())
-        return -EINTR;
-    if (deadline == 0)
-        return -ETIMEDOUT;
-    fx_waiter *self = fx__waiter();
-    if (self->parker.ops)
-        return self->parker.ops->wait_fd(&self->parker, fd, events, deadline);
-    FX_NO_CANCEL();
-    if (self->task || self->stop)
-        return wait_as_task(fd, events, deadline);
-    return wait_plainly(fd, events, deadline);
-}
-
-int fx_wait_fd(int fd, short events, int64_t timeout) {
-    events &= ~(POLLHUP | POLLERR); /* always heard; poll() lets people name them too */
-    if (!events || (events & ~(POLLIN | POLLOUT | POLLPRI | POLLRDHUP)))
-        return fx__fail(
-            -EINVAL, "events (%#hx) is not a set of POLLIN, POLLOUT, POLLPRI, POLLRDHUP", events);
+int fx_close(int fd) {
     if (fd < 0)
         return -EBADF;
     int saved = errno;
-    int result = wait_until(fd, events, fx__deadline(timeout));
-    /* The wait may have ended before anyone looked, and readiness comes first. */
-    if (result == -ETIMEDOUT || result == -EINTR) {
-        int now = fx__poll_now(fd, events);
-        result = now == -ETIMEDOUT ? result : now;
-    }
+    fx_descriptor *descriptor = fx__descriptor(fd);
+    int error = descriptor ? close_in_table(descriptor, fd) : close_now(fd);
     errno = saved;
-    return result;
+    return error;
 }

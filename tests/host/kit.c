@@ -1,7 +1,11 @@
 #include "tests/host/kit.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -126,6 +130,22 @@ int confine_to_one_cpu(void) {
     CPU_SET(cpu, &cpus);
     CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
     return cpu;
+}
+
+void filter(unsigned call, unsigned action) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof steps / sizeof *steps, steps};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) == 0);
+}
+
+void refuse(unsigned call) {
+    filter(call, SECCOMP_RET_ERRNO | EPERM);
 }
 
 void in_own_process(void (*fn)(void)) {

@@ -54,6 +54,10 @@ cpu_set_t own_cpus(void);
 /* Returns the CPU, which is the last that the caller had. */
 int confine_to_one_cpu(void);
 
+/* Gives a system call a seccomp action, or makes it fail with EPERM, in every thread. */
+void filter(unsigned call, unsigned action);
+void refuse(unsigned call);
+
 /* Runs `fn` in a forked child, which must pass. The caller has no other thread. */
 void in_own_process(void (*fn)(void));
 

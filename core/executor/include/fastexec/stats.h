@@ -23,6 +23,13 @@ typedef struct fx_histogram {
     uint64_t buckets[FX_HISTOGRAM_BUCKETS]; /**< Not cumulative. */
 } fx_histogram;
 
+/** What serves the calls of io.h on an executor's fibers. */
+typedef enum fx_io_driver {
+    FX_IO_NONE,  /**< Nothing has been needed yet, or the executor is a thread pool. */
+    FX_IO_URING, /**< io_uring, on every carrier that has needed it. */
+    FX_IO_EPOLL  /**< epoll, and threads for files, on at least one carrier. */
+} fx_io_driver;
+
 /** A snapshot: approximate while work is moving, and exact at rest. Totals never fall. */
 typedef struct fx_executor_stats {
     const char *name;       /**< The executor's; valid until it is destroyed. */
@@ -51,6 +58,8 @@ typedef struct fx_executor_stats {
     fx_histogram queue_time; /**< From acceptance to start. */
     fx_histogram wall_time;  /**< From start to end. */
     fx_histogram cpu_time;   /**< CPU used in between. Empty on a fiber executor. */
+
+    fx_io_driver io_driver; /**< Of a fiber executor. */
 } fx_executor_stats;
 
 /** Fills `stats`, without holding up the executor. Returns 0, -EINVAL for NULL, or -ECHILD. */

@@ -38,6 +38,8 @@ typedef struct fx_fiber_config {
     /** How long an idle carrier spins before it sleeps; 0 never spins. Default FX_AUTO: about what
      * a sleep and a wake cost, and only while that pays. */
     int64_t spin;
+    /** The I/O calls never use io_uring. Default false: they do wherever the kernel allows. */
+    bool force_epoll;
 } fx_fiber_config;
 
 /** The default settings. */
@@ -45,7 +47,7 @@ typedef struct fx_fiber_config {
     {                                                                                              \
         sizeof(fx_fiber_config), "fastexec", FX_AUTO, true, true, false, INT64_C(1) << 20,         \
             (size_t)256 << 10, FX_PIN_NONE, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false,       \
-            FX_AUTO                                                                                \
+            FX_AUTO, false                                                                         \
     }
 
 /**

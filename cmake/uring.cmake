@@ -1,0 +1,15 @@
+# Links the libraries to liburing, if it is wanted and found. uring_module is then its name for
+# pkg-config, and is otherwise empty.
+option(FASTEXEC_IO_URING "Use io_uring, if liburing 2.3 or later is found" ON)
+set(uring_module "")
+if(FASTEXEC_IO_URING)
+  pkg_check_modules(FASTEXEC_URING IMPORTED_TARGET liburing>=2.3)
+endif()
+if(FASTEXEC_IO_URING AND FASTEXEC_URING_FOUND)
+  set(uring_module liburing)
+  list(APPEND library_dependencies PkgConfig::FASTEXEC_URING)
+  target_compile_definitions(fastexec_internal INTERFACE FX_HAVE_LIBURING)
+  foreach(library fastexec_objects fastexec fastexec_static)
+    target_link_libraries(${library} PRIVATE PkgConfig::FASTEXEC_URING)
+  endforeach()
+endif()
