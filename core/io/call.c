@@ -21,7 +21,7 @@ ssize_t fx__io_call(fx_io_call *call, int64_t timeout) {
     errno = saved;
     /* Afterwards, because fx_close() cannot find a call that has not begun. Another fiber could
      * replace the detail of an -EINVAL. */
-    if (call->poller && timeout > 0 && result != -EINVAL)
+    if (self->ops && timeout > 0 && result != -EINVAL)
         self->ops->limit_turn(self);
     return result;
 }

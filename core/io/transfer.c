@@ -125,7 +125,7 @@ static ssize_t step_by_kind(fx_io_call *call, bool has_queued) {
     return batched ? step_on_socket(call) : step_when_ready(call);
 }
 
-static ssize_t step(fx_io_call *call, bool has_queued) {
+static ssize_t take_step(fx_io_call *call, bool has_queued) {
     if (!call->kind_is_guess)
         return step_by_kind(call, has_queued);
     if (!atomic_load(&call->use.descriptor->not_a_socket)) {
@@ -146,7 +146,7 @@ static void advance(fx_io_call *call, ssize_t count) {
 
 static ssize_t take_steps(fx_io_call *call, bool has_queued) {
     for (ssize_t moved = 0;;) {
-        ssize_t count = step(call, has_queued);
+        ssize_t count = take_step(call, has_queued);
         if (count <= 0)
             return moved ? moved : count;
         moved += count;

@@ -67,6 +67,7 @@ void fx__watch_end(fx_poller *poller, fx_watch *watch) {
     if (!watch->is_listed)
         return;
     fx_watch **group = group_of(poller, watch);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a listed watch has a group */
     fx_watch *next_group = (*group)->next_group;
     fx_link *oldest = &(*group)->link;
     fx__link_remove(&oldest, &watch->link);
