@@ -137,6 +137,8 @@ MODEL(credits_keep_it_exact_from_half_full, 3000) {
     race(free_and_spend, push_or_recall);
 }
 
+static bool may_lose_membarrier;
+
 /* Frees one credit in all, though it may spend it and free it again. */
 static void free_one(void *worker) {
     dawdle();
@@ -145,6 +147,10 @@ static void free_one(void *worker) {
         fx__sched_allow_local(&sched, false);
     if (model_choose(2) && push_locally(worker, 1))
         free_credit(worker);
+    /* Waiters poll once membarrier is refused, and the checker could hide a store from them for
+     * ever. */
+    if (may_lose_membarrier)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 static void await_room(void *unused) {
@@ -152,6 +158,9 @@ static void await_room(void *unused) {
 }
 
 MODEL(credits_reach_every_blocked_submitter, 15000) {
+    may_lose_membarrier = model_choose(3) == 0;
+    if (!may_lose_membarrier)
+        model_keep_membarrier();
     set_up(0, 1);
     race(free_one, await_room);
 }

@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -64,7 +65,8 @@ static bool is_own_worker(const volatile void *address) {
 
 static void watch(const step *s) {
     by_kind[s->kind]++;
-    if (s->kind != STEP_WRITE)
+    /* A ring is wiped to leave a producer behind, which a CPU for each thread would make rare. */
+    if (s->kind != STEP_WRITE || strcmp(s->function, "wipe") == 0)
         return;
     line *l = line_of(s->address);
     pthread_t last = atomic_exchange(&l->last_writer, pthread_self());

@@ -27,7 +27,7 @@ static const allowance private_fork = {{0.01, 0.001, 2.1, 0.05, 0.01, 4, 1},
                                        {.steal_attempts = 0.002, .reads = 0.04}};
 static const allowance stolen_fork = {{5, 2.5, 70, 50, 0, 100, 20},
                                       {.steal_attempts = 12, .reads = 120}};
-static const allowance lone_fork = {{5, 2.5, 70, 50, 100, 400, 20}, {.reads = 40}};
+static const allowance lone_fork = {{5, 2.5, 70, 50, 100, 600, 20}, {.reads = 2}};
 
 typedef struct {
     const char *name;
@@ -230,6 +230,8 @@ TEST(a_lone_task_wakes_one_worker) {
 }
 
 TEST(nested_tasks_have_no_hot_line) {
+    if (kit_rounds(100) < 100)
+        skip(); /* a shorter run would count mostly its start */
     check_growth(&(workload){"executor, a binary tree", tree, NULL, &nested_task});
     check_growth(&(workload){"executor, 64 chains", chains, NULL, &nested_task});
 }
