@@ -2,9 +2,8 @@
 
 #include "core/base/unwind.h"
 
-int fx__run_closure(void *arg) {
-    fx_closure *closure = arg;
-    return closure->act(closure, FX_CLOSURE_CALL | FX_CLOSURE_FREE);
+int fx__run_closure(void *closure) {
+    return ((fx_closure *)closure)->act(closure, FX_CLOSURE_CALL | FX_CLOSURE_FREE);
 }
 
 void fx__drop_call(fx_run_fn fn, void *arg) {

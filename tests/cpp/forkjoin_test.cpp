@@ -2,6 +2,7 @@
 #include "tests/cpp/kit.hpp"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 
 TEST(a_loop_covers_its_range_once) {
@@ -68,6 +69,16 @@ TEST(reductions_keep_their_order_and_their_values) {
         CHECK(joined.first == serial.first);
         CHECK(fx::parallel_reduce(0, 0, joined, append_digit, concatenate).first == serial.first);
     });
+}
+
+TEST(a_reduction_may_work_in_place) {
+    using histogram = std::array<int, 1000>;
+    auto count = [](histogram &bins, size_t i) { bins[i % bins.size()]++; };
+    auto merge = [](histogram &bins, const histogram &more) {
+        std::transform(bins.begin(), bins.end(), more.begin(), bins.begin(), std::plus<>());
+    };
+    histogram bins = fx::parallel_reduce(0U, 50000U, histogram{}, count, merge, 999);
+    CHECK(std::count(bins.begin(), bins.end(), 50) == 1000);
 }
 
 TEST(a_reduction_that_throws_or_is_cancelled_frees_its_values) {

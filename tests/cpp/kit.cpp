@@ -89,7 +89,7 @@ blocker::blocker(fx::executor_ref executor) {
 
 blocker::~blocker() {
     released_.count_down();
-    ended_.wait();
+    CHECK(fx_latch_wait(ended_.native(), FX_FOREVER) == 0);
 }
 
 int main() {

@@ -1,7 +1,7 @@
 // The C++ header, as a user's program includes it.
 #include <fastexec/fastexec.hpp>
 
-int main() {
+int main() { // NOLINT(bugprone-exception-escape): one that does fails the test
     fx::executor pool;
     auto text = pool.submit([p = std::make_unique<std::string>("text")] { return *p; });
     try {

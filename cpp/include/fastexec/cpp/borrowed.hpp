@@ -6,6 +6,7 @@
 
 namespace fx::detail {
 
+// F is as a forwarding reference deduces it.
 template <class F> class borrowed : result_slot<std::remove_cv_t<std::invoke_result_t<F &>>> {
   public:
     using result = std::remove_cv_t<std::invoke_result_t<F &>>;
@@ -26,8 +27,12 @@ template <class F> class borrowed : result_slot<std::remove_cv_t<std::invoke_res
     }
 
   private:
-    F &fn_;
-    void *word_ = nullptr;
+    // A small temporary is copied, which saves its caller a store and us a load.
+    std::conditional_t<!std::is_reference_v<F> && fits_word<std::decay_t<F>> &&
+                           std::is_copy_constructible_v<F>,
+                       F, F &>
+        fn_;
+    void *word_;
 };
 
 } // namespace fx::detail

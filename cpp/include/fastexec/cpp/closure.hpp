@@ -46,11 +46,11 @@ template <class T, bool = needs_box<T>()> struct result_slot {
 
 template <class T> struct result_slot<T, true> {
     template <class Make> void *put(Make &&make) {
-        return std::addressof(value.emplace(std::forward<Make>(make)).result);
+        return std::addressof(value.emplace(std::in_place, std::forward<Make>(make)).result);
     }
 
     struct made {
-        template <class Make> explicit made(Make &&make) : result(make()) {
+        template <class Make> made(std::in_place_t, Make &&make) : result(make()) {
         }
 
         T result;
@@ -104,7 +104,7 @@ template <class F> struct bare_box : fx_closure, in_block {
 // has accepted it. This is the form for what fits the argument itself.
 template <class F, class T, bool = fits_word<F> && !needs_box<T>()> class closure {
   public:
-    explicit closure(const F &fn) : arg_(to_word(fn)) {
+    closure(std::in_place_t, const F &fn) : arg_(to_word(fn)) {
     }
 
     template <class... Input> static int call(void *arg, void **result, Input... input) noexcept {
@@ -131,7 +131,8 @@ template <class F, class T, bool = fits_word<F> && !needs_box<T>()> class closur
 template <class F, class T> class closure<F, T, false> {
   public:
     template <class From>
-    explicit closure(From &&fn) : box_(new box<F, T>(std::in_place, std::forward<From>(fn))) {
+    closure(std::in_place_t, From &&fn)
+        : box_(new box<F, T>(std::in_place, std::forward<From>(fn))) {
     }
 
     template <class... Input> static int call(void *arg, void **result, Input... input) noexcept {

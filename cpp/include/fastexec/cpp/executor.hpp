@@ -6,6 +6,8 @@
 #include <fastexec/executor.h>
 #include <fastexec/fiber.h>
 
+#include <cstdio>
+
 namespace fx {
 
 /// What every executor can do. A lambda is copied or moved in, called at most once, and destroyed.
@@ -15,7 +17,7 @@ class any_executor {
     /// Hands over `fn()`. An exception that it throws goes to `on_failure`.
     template <class F> void execute(F &&fn, const char *name = nullptr) const {
         using closure = detail::closure<std::decay_t<F>, void>;
-        closure made(std::forward<F>(fn));
+        closure made(std::in_place, std::forward<F>(fn));
         fx_task task = {detail::run<closure>, nullptr, made.arg(), closure::cleanup, name};
         bool is_plain = detail::fits_word<std::decay_t<F>> && !name;
         detail::check(is_plain ? fx_executor_execute(native_, task.run, task.arg)
@@ -78,7 +80,7 @@ class any_executor {
     template <class F, class Submit>
     static future<detail::result_of<F>> hand_over(F &&fn, const char *name, Submit submit) {
         using closure = detail::closure<std::decay_t<F>, detail::result_of<F>>;
-        closure made(std::forward<F>(fn));
+        closure made(std::in_place, std::forward<F>(fn));
         fx_task task = {nullptr, detail::call_of<closure>, made.arg(), closure::cleanup, name};
         fx_future *handle;
         detail::check(submit(&task, &handle));
@@ -103,8 +105,10 @@ namespace detail {
 // A pool that one of its own tasks destroys can be neither waited for nor left running, so the
 // program ends, as it does for a std::thread that joins itself.
 inline void check_destroyed(int code) noexcept {
-    if (code == -EDEADLK)
-        check(code); // NOLINT(bugprone-exception-escape)
+    if (code != -EDEADLK)
+        return;
+    std::fputs("fastexec: a pool was destroyed by one of its own tasks\n", stderr);
+    std::terminate();
 }
 
 } // namespace detail

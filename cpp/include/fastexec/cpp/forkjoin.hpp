@@ -112,8 +112,8 @@ template <class F> struct right_side : borrowed<F> {
 /// both are void, and std::monostate for one that is. If both throw, the left's exception wins.
 template <class Left, class Right>
 auto parallel_invoke(forkjoin_ref pool, Left &&left, Right &&right) {
-    detail::borrowed<std::remove_reference_t<Left>> first(left);
-    detail::right_side<std::remove_reference_t<Right>> second(right);
+    detail::borrowed<Left> first(left);
+    detail::right_side<Right> second(right);
     if (int code = fx_parallel_join(pool.native(), first.run, &first, second.run, &second))
         detail::rethrow_first(code, second.code);
     using A = typename decltype(first)::result;
@@ -124,7 +124,8 @@ auto parallel_invoke(forkjoin_ref pool, Left &&left, Right &&right) {
 }
 
 template <class Left, class Right> auto parallel_invoke(Left &&left, Right &&right) {
-    return fx::parallel_invoke(forkjoin_ref(), left, right);
+    return fx::parallel_invoke(forkjoin_ref(), std::forward<Left>(left),
+                               std::forward<Right>(right));
 }
 
 } // namespace fx

@@ -125,7 +125,7 @@ template <class T> class future : detail::home_of<detail::needs_box<T>()> {
         using closure = detail::closure<step, T>;
         fx_step native_step = {};
         native_step.recover = detail::call_step<closure, int>;
-        closure made(step{std::forward<F>(fn)});
+        closure made(std::in_place, step{std::forward<F>(fn)});
         future next = add<T>(native_step, made);
         if constexpr (detail::needs_box<T>())
             next.home = this->home; // a success passes on, and stays where it is
@@ -155,7 +155,7 @@ template <class T> class future : detail::home_of<detail::needs_box<T>()> {
         fx_step native_step = {};
         native_step.then = detail::call_step<closure, void *>;
         native_step.executor = executor;
-        closure made([&] {
+        closure made(std::in_place, [&] {
             if constexpr (detail::needs_box<T>())
                 return step{{std::forward<F>(fn)}, this->home};
             else

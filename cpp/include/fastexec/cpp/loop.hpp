@@ -131,24 +131,52 @@ template <class T> struct partial_values<T, false> {
     node *total = nullptr;
 };
 
+// A fold or a combine either returns the new value, or changes it through a reference.
+template <class F, class T, class With> constexpr bool works_in_place() {
+    if constexpr (std::is_invocable_v<const F &, T &, With>)
+        return std::is_void_v<std::invoke_result_t<const F &, T &, With>>;
+    else
+        return false;
+}
+
+template <class F, class T, class With> void update(const F &fn, T &value, With &&with) {
+    if constexpr (works_in_place<F, T, With>()) {
+        fn(value, std::forward<With>(with));
+    } else {
+        using next = std::decay_t<std::invoke_result_t<const F &, T, With>>;
+        if constexpr (std::is_arithmetic_v<T> && std::is_arithmetic_v<next>)
+            static_assert(
+                sizeof(next) <= sizeof(+value) &&
+                    std::is_floating_point_v<next> <= std::is_floating_point_v<T>,
+                "the identity's type is too narrow for what the fold returns, as 0 is for 0.0");
+        value = static_cast<T>(fn(std::move(value), std::forward<With>(with)));
+    }
+}
+
 template <class Range, class T, class Fold, class Combine> struct reduction {
     static void fold_block(size_t from, size_t to, void *value, void *arg) noexcept {
         auto &self = *static_cast<reduction *>(arg);
         self.failure.run([&] {
             T &home = self.values.open(value);
-            T running = std::move(home);
-            for (auto i = self.range[from], end = self.range[to]; i < end; ++i)
-                running = self.fold(std::move(running), std::as_const(i));
-            home = std::move(running);
+            auto fold_into = [&](T &running) {
+                for (auto i = self.range[from], end = self.range[to]; i < end; ++i)
+                    detail::update(self.fold, running, std::as_const(i));
+            };
+            // A local cannot alias the items, and so stays in registers.
+            if constexpr (is_bytes<T> && sizeof(T) <= 64) {
+                T local = home;
+                fold_into(local);
+                home = local;
+            } else {
+                fold_into(home);
+            }
         });
     }
 
     static void combine_blocks(void *left, const void *right, void *arg) noexcept {
         auto &self = *static_cast<reduction *>(arg);
-        self.failure.run([&] {
-            T &home = self.values.open(left);
-            home = self.combine(std::move(home), self.values.take(right));
-        });
+        self.failure.run(
+            [&] { detail::update(self.combine, self.values.open(left), self.values.take(right)); });
     }
 
     Range range;
@@ -199,17 +227,12 @@ void parallel_for(Begin begin, End end, Body &&body, size_t grain = 0) {
 /// Folds blocks of [begin, end) in parallel, each from a copy of `identity` by
 /// `value = fold(std::move(value), i)`, and joins them from left to right by
 /// `left = combine(std::move(left), std::move(right))`. The result does not depend on the threads.
+/// Either may instead take the value by reference, change it, and return nothing.
 template <class Begin, class End, class T, class Fold, class Combine,
           class = detail::if_bound<Begin>>
 T parallel_reduce(forkjoin_ref pool, Begin begin, End end, T identity, Fold &&fold,
                   Combine &&combine, size_t grain = 0) {
     using range = detail::index_range<Begin, End>;
-    using folded = std::decay_t<std::invoke_result_t<Fold &, T, typename range::index>>;
-    if constexpr (std::is_arithmetic_v<T> && std::is_arithmetic_v<folded>)
-        static_assert(
-            sizeof(folded) <= sizeof(T) &&
-                std::is_floating_point_v<folded> <= std::is_floating_point_v<T>,
-            "the identity's type is too narrow for what the fold returns, as 0 is for 0.0");
     detail::reduction<range, T, std::remove_reference_t<Fold>, std::remove_reference_t<Combine>>
         job{{begin, end}, fold, combine, {}, detail::partial_values<T>(std::move(identity))};
     void *total = std::addressof(job.values.total);

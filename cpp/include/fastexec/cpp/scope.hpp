@@ -26,7 +26,7 @@ class subtask_list {
 
     template <class F, class T> struct subtask final : node {
         template <class From>
-        explicit subtask(From &&fn) : boxed(std::in_place, std::forward<From>(fn)) {
+        subtask(std::in_place_t, From &&fn) : boxed(std::in_place, std::forward<From>(fn)) {
         }
 
         void destroy_lambda() noexcept override {
@@ -84,14 +84,14 @@ class basic_scope {
         using subtask = subtask_list::subtask<F, T>;
         fx_task task = {nullptr, call_of<closure<F, T>>, nullptr, nullptr, name};
         if constexpr (needs_box<T>()) {
-            auto made = std::make_shared<subtask>(std::forward<From>(fn));
+            auto made = std::make_shared<subtask>(std::in_place, std::forward<From>(fn));
             task.arg = &made->boxed;
             check(fx_scope_fork_task(native(), &task, handle));
             made->shared = made;
             subtasks_.add(made.get());
             return made;
         } else if constexpr (!fits_word<F>) {
-            auto made = std::make_unique<subtask>(std::forward<From>(fn));
+            auto made = std::make_unique<subtask>(std::in_place, std::forward<From>(fn));
             task.arg = &made->boxed;
             check(fx_scope_fork_task(native(), &task, handle));
             subtasks_.add(made.release());

@@ -27,7 +27,7 @@ inline void yield() noexcept {
 /// Runs `fn()` on the thread pool `threads` while the caller waits, so that a function which blocks
 /// does not hold up a carrier. Returns what it returns, or throws what it throws.
 template <class F> decltype(auto) call_blocking(executor_ref threads, F &&fn) {
-    using body = detail::borrowed<std::remove_reference_t<F>>;
+    using body = detail::borrowed<F>;
     body call(fn);
     auto run = [](void *arg, void **) noexcept { return body::run(arg); };
     detail::check(fx_call_blocking(threads.native(), run, &call, nullptr));
@@ -36,7 +36,7 @@ template <class F> decltype(auto) call_blocking(executor_ref threads, F &&fn) {
 
 /// Calls `fn()` so that it sees no interrupt, as a destructor that locks or waits may need to.
 template <class F> decltype(auto) shield(F &&fn) {
-    detail::borrowed<std::remove_reference_t<F>> call(fn);
+    detail::borrowed<F> call(fn);
     detail::check(fx_shield(call.run, &call));
     return call.take();
 }
