@@ -14,15 +14,9 @@ extern _Thread_local int fx__budget;
 
 __attribute__((cold)) void fx__renew_budget(void);
 
-/* For a call that can take nanoseconds. */
+/* For a call that can take nanoseconds. I/O calls look at the clock every time instead. */
 static inline void fx__spend_budget(int64_t timeout) {
     if (fx__budget && timeout > 0 && fx__unlikely(--fx__budget == 0))
-        fx__renew_budget();
-}
-
-/* For one that enters the kernel, beside which the clock is cheap. */
-static inline void fx__spend_whole_budget(int64_t timeout) {
-    if (fx__budget && timeout > 0)
         fx__renew_budget();
 }
 
