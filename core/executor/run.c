@@ -1,5 +1,6 @@
 /* Running a job on one of a crew's workers, with its hooks, counts and samples. */
 #include "core/base/clock.h"
+#include "core/base/everyone.h"
 #include "core/base/unwind.h"
 #include "core/executor/crew.h"
 
@@ -20,6 +21,7 @@ void fx__member_begin(fx_worker *worker) {
     fx_executor *executor = &fx__crew_of(worker)->executor;
     fx__worker_enter(executor->launcher, executor->owner.name, ((fx_member *)worker)->number);
     fx__current = &worker->waiter;
+    fx__list_thread(&worker->waiter);
     /* The last task to be run out of turn has a quarter of the stack. */
     worker->waiter.stack_floor =
         (uintptr_t)__builtin_frame_address(0) - fx__crew_of(worker)->stack_size / 4 * 3;
@@ -28,6 +30,7 @@ void fx__member_begin(fx_worker *worker) {
 
 void fx__member_end(fx_worker *worker) {
     call_thread_hook(worker, fx__crew_of(worker)->executor.settings.on_thread_exit);
+    fx__unlist_thread();
     fx__current = NULL;
 }
 

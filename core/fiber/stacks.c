@@ -1,6 +1,7 @@
 #include "core/fiber/stacks.h"
 
 #include "core/base/clock.h"
+#include "core/base/everyone.h"
 #include "core/base/memory.h"
 
 #include <errno.h>
@@ -21,6 +22,9 @@
 #define MADV_GUARD_INSTALL 102 /* Linux 6.13 */
 #endif
 
+/* So that a program which takes fibers from the static library takes debugger.c too. */
+__asm__(".globl fx__layout_for_debuggers");
+
 enum {
     GUARD_SIZE = 64 << 10, /* a frame with a large buffer would leap a single page */
     SLAB_SIZE = 32 << 20,
@@ -30,16 +34,6 @@ enum {
     REVIEW_PERIOD = 1000000000,
     TRIM_STEP = 32,
 };
-
-/* One mapping. Each slot is a guard with a stack above it. */
-typedef struct fx_slab {
-    LIST_ENTRY(fx_slab) link;
-    char *base;
-    size_t slots;
-    uint64_t vacant;  /* a bit a slot: neither taken nor on the free list */
-    uint64_t guarded; /* a guard outlasts the trimming of its stack */
-    alignas(LINE) char records[];
-} fx_slab;
 
 void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
     TAILQ_INIT(&stacks->inherited);
@@ -77,10 +71,12 @@ static fx_slab *add_slab(fx_stacks *stacks) {
     slab->vacant = all_slots(slab);
     stacks->slots += slots;
     LIST_INSERT_HEAD(&stacks->open, slab, link);
+    fx__roster_add(&fx__everyone.slabs, &slab->entry);
     return slab;
 }
 
 static void drop_slab(fx_stacks *stacks, fx_slab *slab) {
+    fx__roster_remove(&fx__everyone.slabs, &slab->entry);
     LIST_REMOVE(slab, link);
     stacks->slots -= slab->slots;
     fx__unmap(slab->base, slab->slots * stacks->stride);
@@ -167,6 +163,7 @@ static fx_stack *cut_stack(fx_stacks *stacks) {
     }
     fx_stack *stack = record_at(stacks, slab, index);
     *stack = (fx_stack){.slab = slab,
+                        .is_taken = true,
                         .bottom = slot + stacks->guard_size,
                         .top = slot + stacks->stride - LINE * (1 + index % COLOURS)};
     stack->valgrind_id = VALGRIND_STACK_REGISTER(stack->bottom, stack->top);
@@ -185,6 +182,7 @@ fx_stack *fx__stacks_take(fx_stacks *stacks) {
     if (!stacks->free)
         return cut_stack(stacks);
     fx_stack *stack = pop_free(stacks);
+    stack->is_taken = true;
     if (stacks->free) {
         fx__stack_prefetch(stacks->free->top - FX_STACK_HEAD);
         __builtin_prefetch(stacks->free->next_free);

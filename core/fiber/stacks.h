@@ -4,6 +4,7 @@
 #define FX_FIBER_STACKS_H
 
 #include "core/base/cpu.h"
+#include "core/base/roster.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,13 +24,24 @@ typedef struct fx_stack {
     struct fx_slab *slab;
     char *bottom, *top; /* aligned to 64 */
     unsigned valgrind_id;
-    bool has_served;
+    bool is_taken, has_served;
     uint16_t review; /* the count of reviews when it was listed as inherited */
 
     /* While it may have pages that an earlier task touched. Else `sp` is NULL. */
     TAILQ_ENTRY(fx_stack) link;
     void *const *sp;
 } fx_stack;
+
+/* One mapping. Each slot is a guard with a stack above it. */
+typedef struct fx_slab {
+    fx_roster_entry entry; /* in fx__everyone */
+    LIST_ENTRY(fx_slab) link;
+    char *base;
+    size_t slots;
+    uint64_t vacant;  /* a bit a slot: neither taken nor on the free list */
+    uint64_t guarded; /* a guard outlasts the trimming of its stack */
+    alignas(64) char records[];
+} fx_slab;
 
 typedef enum {
     FX_GUARD_UNTRIED,
@@ -86,6 +98,7 @@ static inline void fx__stacks_unlist(fx_stacks *stacks, fx_stack *stack) {
 /* The stack may still be in use until the next call of any other function here. */
 static inline void fx__stacks_give(fx_stacks *stacks, fx_stack *stack) {
     fx__stacks_unlist(stacks, stack);
+    stack->is_taken = false;
     stack->next_free = stacks->free;
     stacks->free = stack;
     stacks->free_count++;

@@ -75,6 +75,7 @@ struct fx_future {
     fx_signal signal; /* the word; the queue holds getters, and the body's interruptible waits */
     union {
         void *result;
+        fx_waiter *runner;         /* while its body runs; only a dump reads it */
         fx_future_owner *reporter; /* once it has failed: a reference, or NULL */
     };
     fx_task task;
@@ -184,6 +185,7 @@ FX_HOT void fx__body_end(fx_waiter *self, const fx_beneath *beneath, fx_future *
 
 /* Between those. */
 FX_HOT int fx__body_call(fx_waiter *self, fx_future *future) {
+    future->runner = self;
     /* On the stack, so that the body does not pull the line from under a spinning getter. */
     void *result = NULL;
     int error = fx__call(&future->task, &result);
