@@ -39,10 +39,11 @@ typedef struct fx_held {
 typedef struct {
     fx_identity identity;
     /* What the task has to give up when it returns. */
-    fx_values *own_values;   /* a reference to identity.values, once it has set one itself */
+    fx_values *own_values;   /* NULL, or a reference to identity.values */
     fx_held *held;           /* newest first */
     struct fx_relay *relays; /* newest first */
     uint32_t groups;         /* in which it has forks outstanding */
+    uint32_t spare; /* further references to own_values, for tasks that it has yet to hand over */
 } fx_record;
 
 #endif

@@ -92,8 +92,7 @@ void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at);
 /* After a plain job that has failed, or has dirtied the record. */
 void fx__run_tidy(fx_worker *worker, fx_job job, int error);
 
-/* Runs a job, on the worker's thread or one of its fibers, and settles it. */
-FX_HOT void fx__run(fx_worker *worker, fx_job job, fx_free_at free_at) {
+FX_HOT void fx__run_unbound(fx_worker *worker, fx_job job, fx_free_at free_at) {
     if (fx__unlikely(job.code < FX_JOB_PLAIN || fx__counted(&worker->begun) >= worker->review_at)) {
         fx__run_in_full(worker, job, free_at);
         return;
@@ -110,6 +109,16 @@ FX_HOT void fx__run(fx_worker *worker, fx_job job, fx_free_at free_at) {
     if (free_at == FX_FREE_AT_END)
         fx__credit_keep(worker);
     fx__worker_settle(worker);
+}
+
+void fx__run_bound(fx_worker *worker, fx_job job, fx_free_at free_at);
+
+/* Runs a job, on the worker's thread or one of its fibers, and settles it. */
+FX_HOT void fx__run(fx_worker *worker, fx_job job, fx_free_at free_at) {
+    if (fx__unlikely(job.code & FX_JOB_BOUND))
+        fx__run_bound(worker, job, free_at);
+    else
+        fx__run_unbound(worker, job, free_at);
 }
 
 /* Runs a future out of turn, if it is still waiting in the queue. */

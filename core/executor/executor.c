@@ -36,14 +36,16 @@ fx_executor *fx__executor_of(fx_future_owner *owner) {
 
 void fx__executor_drop(fx_executor *executor, fx_job job, int error, fx_unstarted_fn each,
                        void *context) {
-    fx_task task = fx__job_task(job);
+    fx_values *values = fx__job_values(job);
+    fx_task task = fx__job_task(fx__job_unbound(job));
     fx_future *future = fx__job_future(job);
     if (each)
         each(&task, context);
     if (future)
         fx__future_drop(future, error);
     else if (error)
-        fx__report(&executor->owner, &task, error);
+        fx__report_under(values, &executor->owner, &task, error);
+    fx__values_release(values);
 }
 
 int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops, const char *name,

@@ -15,6 +15,11 @@ enum {
     FX_JOB_PLAIN,  /* and up: an fx_run_fn */
 };
 
+/* Set in the code of a plain task that has a context. The rest of the code is the address of that,
+ * plus the index of the function in it, and the job has a reference. Only a scheduler is given one.
+ */
+#define FX_JOB_BOUND ((uintptr_t)1 << 61)
+
 /* Whether it counts against the bound until it starts or is cancelled. */
 static inline bool fx__job_has_credit(fx_job job) {
     return job.code != FX_JOB_FIRST && job.code != FX_JOB_DUE;
@@ -22,6 +27,21 @@ static inline bool fx__job_has_credit(fx_job job) {
 
 static inline fx_run_fn fx__job_function(fx_job job) {
     return (fx_run_fn)job.code; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* NULL unless the job is bound. */
+static inline fx_values *fx__job_values(fx_job job) {
+    uintptr_t address = job.code & (FX_JOB_BOUND - FX_BOUND_FUNCTIONS);
+    return (job.code & FX_JOB_BOUND) ? (fx_values *)address
+                                     : NULL; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* The same job without its context. */
+static inline fx_job fx__job_unbound(fx_job job) {
+    fx_values *values = fx__job_values(job);
+    if (values)
+        job.code = (uintptr_t)atomic_load(&values->functions[job.code % FX_BOUND_FUNCTIONS]);
+    return job;
 }
 
 /* The future of a job that is not a stamp; NULL if it has none. */

@@ -57,13 +57,30 @@ int fx__executor_offer(fx_executor *executor, fx_future *future, int64_t timeout
     return offer(executor, (fx_job){FX_JOB_FUTURE, future}, future->task.arg, timeout);
 }
 
+/* It has a future only if it cannot be queued at once as a bound job. */
+__attribute__((noinline)) static int execute_with_context(fx_executor *executor, fx_run_fn fn,
+                                                          void *arg) {
+    fx_record *record = &fx__current->record;
+    int index = fx__values_bind(record->identity.values, fn);
+    if (index >= 0) {
+        fx_job job = {FX_JOB_BOUND + (uintptr_t)record->identity.values + (uintptr_t)index, arg};
+        fx__record_stock_up(record);
+        if (try_push(executor, &job, 1)) {
+            FX_PROBE(submit, executor->owner.name, arg);
+            record->spare--;
+            return 0;
+        }
+    }
+    return fx_executor_execute_task(executor, &(fx_task){.run = fn, .arg = arg});
+}
+
 int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg) {
     if (!is_usable(executor))
         return fx__executor_check(executor);
     if (fx__unlikely(!fn))
         return fx__check_task(NULL);
     if (fx__unlikely(fx__current_values()))
-        return fx_executor_execute_task(executor, &(fx_task){.run = fn, .arg = arg});
+        return execute_with_context(executor, fn, arg);
     return offer(executor, (fx_job){(uintptr_t)fn, arg}, arg, FX_BY_POLICY);
 }
 

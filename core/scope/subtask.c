@@ -2,6 +2,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/scope/scope.h"
+#include "core/task/stage.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -13,12 +14,11 @@ enum {
 
 /* ---- Cancelling */
 
+/* After the verdict, so the decider no longer changes. */
 static void cancel(fx_subtask *subtask) {
     fx_scope *scope = fx__scope_of(&subtask->future);
-    fx__lock(&scope->lock);
-    bool spared = scope->closed || subtask == scope->decider;
-    fx_future *future = spared ? NULL : fx_future_retain(&subtask->future);
-    fx__unlock(&scope->lock);
+    fx_future *future =
+        subtask == scope->decider ? NULL : fx__future_retain_if_pending(&subtask->future);
     if (!future)
         return;
     if (atomic_load(&subtask->offered)) {

@@ -65,6 +65,8 @@ static fx_values *copy_without(const fx_values *old, const void *key) {
     if (!copy)
         return NULL;
     atomic_init(&copy->references, 1);
+    for (int i = 0; i < FX_BOUND_FUNCTIONS; i++)
+        atomic_init(&copy->functions[i], (fx_run_fn)NULL);
     copy->count = 0;
     for (size_t i = 0; i < count; i++) {
         if (old->entries[i]->key == key)
@@ -73,12 +75,6 @@ static fx_values *copy_without(const fx_values *old, const void *key) {
         copy->entries[copy->count++] = old->entries[i];
     }
     return copy;
-}
-
-static void adopt(fx_record *record, fx_values *values) {
-    fx_values *old = record->own_values;
-    record->identity.values = record->own_values = values;
-    fx__values_release(old);
 }
 
 int fx_context_set(const void *key, void *value, void (*release)(void *value)) {
@@ -104,6 +100,6 @@ int fx_context_set(const void *key, void *value, void (*release)(void *value)) {
         free(values);
         values = NULL;
     }
-    adopt(&self->record, values);
+    fx__record_replace_context(&self->record, values);
     return 0;
 }

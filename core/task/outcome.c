@@ -23,11 +23,7 @@ void fx__future_keep_context(fx_future *future, const fx_record *record) {
 }
 
 void fx__future_report(fx_future *future, fx_future_owner *owner, int error) {
-    fx_waiter *self = fx__waiter();
-    fx_beneath beneath;
-    fx__record_enter(self, &beneath, NULL, future->values, future->task.name);
-    fx__report(owner, &future->task, error);
-    fx__record_leave(self, &beneath);
+    fx__report_under(future->values, owner, &future->task, error);
 }
 
 void fx__future_ran(fx_future *future, int error) {

@@ -2,7 +2,6 @@
 #include "core/task/running.h"
 
 #include "core/task/context.h"
-#include "core/task/owner.h"
 #include "core/task/relay.h"
 
 int fx__record_unlock_all(fx_record *record, int error) {
@@ -18,9 +17,16 @@ void fx__record_clean(fx_record *record) {
         if (record->held)
             fx__report(fx__waiter()->owner, &(fx_task){.name = record->identity.name},
                        fx__record_unlock_all(record, 0));
-        fx__relays_end(record);
-        fx_values *values = record->own_values;
-        record->identity.values = record->own_values = NULL;
-        fx__values_release(values);
+        if (record->relays)
+            fx__relays_end(record);
+        fx__record_replace_context(record, NULL);
     }
+}
+
+void fx__report_under(fx_values *values, fx_future_owner *owner, const fx_task *task, int error) {
+    fx_waiter *self = fx__waiter();
+    fx_beneath beneath;
+    fx__record_enter(self, &beneath, NULL, values, task->name);
+    fx__report(owner, task, error);
+    fx__record_leave(self, &beneath);
 }

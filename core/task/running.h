@@ -4,6 +4,7 @@
 
 #include "core/base/cpu.h"
 #include "core/base/waiter.h"
+#include "core/task/owner.h"
 
 /* What a body sets aside while it runs. */
 typedef struct {
@@ -48,6 +49,9 @@ FX_HOT void fx__record_leave(fx_waiter *self, const fx_beneath *beneath) {
     self->record = beneath->record;
     self->forkjoin = beneath->place;
 }
+
+/* fx__report(), under the task's context. */
+void fx__report_under(fx_values *values, fx_future_owner *owner, const fx_task *task, int error);
 
 /* The context that a task handed over now is to have. It is borrowed, and may be NULL. */
 FX_HOT fx_values *fx__current_values(void) {

@@ -10,22 +10,13 @@ void fx__link_heard(fx_link *link, fx_stage *stage) {
     }
 }
 
-/* Only a holder may add a hold to a future that has ended, and the caller has none. */
-static fx_future *retain_if_pending(fx_future *future) {
-    uint64_t word = fx__future_word(future);
-    while (!(word & FX_DONE))
-        if (atomic_compare_exchange_weak(&future->signal.word, &word, word + FX_HOLD))
-            return future;
-    return NULL;
-}
-
 /* A listener that has claimed the stage keeps the source until the stage has ended, which the watch
  * prevents. */
 fx_future *fx__link_source(fx_link *link, fx_stage *stage) {
     bool is_pending = !(fx__future_watch(&stage->future) & FX_DONE);
     fx__lock(&stage->cutting);
     fx_future *source = is_pending ? atomic_load(&link->source) : NULL;
-    fx_future *handle = source ? retain_if_pending(source) : NULL;
+    fx_future *handle = source ? fx__future_retain_if_pending(source) : NULL;
     fx__unlock(&stage->cutting);
     fx__unlock(&stage->future.signal.queue.lock);
     return handle;

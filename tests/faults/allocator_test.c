@@ -65,6 +65,14 @@ TEST(warm_execute_calls_no_allocator) {
     assert_no_allocation(blocking_pool(), execute);
 }
 
+TEST(nor_does_one_with_a_context) {
+    static const char key;
+    assert_int_equal(fx_context_set(&key, state, NULL), 0);
+    assert_non_null(fx_context_get(&key));
+    assert_no_allocation(blocking_pool(), execute);
+    assert_int_equal(fx_context_set(&key, NULL, NULL), 0);
+}
+
 TEST(warm_submit_calls_no_allocator) {
     assert_no_allocation(blocking_pool(), submit_and_get);
 }
@@ -138,6 +146,7 @@ TEST(warm_forks_loops_and_groups_call_no_allocator_even_when_stolen) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(warm_execute_calls_no_allocator),
+        cmocka_unit_test(nor_does_one_with_a_context),
         cmocka_unit_test(warm_submit_calls_no_allocator),
         cmocka_unit_test(nor_does_a_task_that_is_freed_by_another_thread_than_made_it),
         cmocka_unit_test(a_pool_that_can_map_no_larger_ring_goes_on_with_its_first),

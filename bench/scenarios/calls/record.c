@@ -1,4 +1,4 @@
-/* Context and shields. */
+/* Context, shields, and a blocking call that owns its argument. */
 #include "bench/scenarios/calls/call.h"
 
 static const char key;
@@ -20,8 +20,21 @@ static long shield(long count) {
     return calls;
 }
 
+static long call_owning(long count) {
+    long sum = 0;
+    fx_task task = {.call = bench_echo, .arg = CALL_ONE};
+    for (long i = 0; i < count; i++) {
+        fx_future *done;
+        BENCH_OK(fx_call_blocking_task(call_pool, &task, &done));
+        sum += bench_collect(done);
+    }
+    return sum;
+}
+
 /* clang-format off */
 CALL_ROWS(
     {"call/context", "Set a key of the context, and get it", set_and_get, .n = 1000000},
-    {"call/shield", "Call an empty function under a shield", shield, .n = 1000000})
+    {"call/shield", "Call an empty function under a shield", shield, .n = 1000000},
+    {"call/blocking-task", "From a thread, call an empty task on a thread pool",
+     call_owning, .n = 2000})
 /* clang-format on */

@@ -27,12 +27,12 @@ FX_API void fx_mutex_destroy(fx_mutex *mutex);
 
 /**
  * Locks, waiting up to `timeout` nanoseconds; 0 or less only tries. On a fiber the wait frees the
- * carrier. A task must unlock before it returns.
+ * carrier. A task that returns without unlocking fails with -EOWNERDEAD, and is made to unlock.
  *
  * @retval 0           Locked.
  * @retval -ETIMEDOUT  It is still held.
  * @retval -EINTR      It is held, and the calling task is interrupted.
- * @retval -EDEADLK    The caller holds it.
+ * @retval -EDEADLK    The caller holds it, or a task that the caller is running inside does.
  */
 FX_API __attribute__((warn_unused_result)) int fx_mutex_lock(fx_mutex *mutex, int64_t timeout);
 

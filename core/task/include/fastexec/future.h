@@ -24,8 +24,9 @@ enum {
 /**
  * Waits for the outcome. The caller then sees the task's writes, unless it was cancelled.
  *
- * A worker that waits with FX_FOREVER for a task still queued in its own pool runs that task
- * itself, to a depth of 128.
+ * A worker that waits with FX_FOREVER runs the tasks that the future needs and that are still
+ * queued in its own pool, if no other worker is free to. It may also run the future's own task
+ * where that can delay no interrupt or timeout.
  *
  * @param future       The future.
  * @param timeout      Nanoseconds; 0 or less only polls.
@@ -35,6 +36,7 @@ enum {
  * @retval -ECANCELED  The task was cancelled.
  * @retval -ETIMEDOUT  It is still pending, and is left alone.
  * @retval -EINTR      It is still pending, and the calling task is interrupted.
+ * @retval -EDEADLK    Only the caller could run such a task, and its stack has no room for that.
  * @retval -ECHILD     It is pending on a pool that was inherited through `fork()`.
  * @retval -EINVAL     future is NULL.
  */
