@@ -3,15 +3,18 @@
 #ifndef FX_BASE_WAITER_H
 #define FX_BASE_WAITER_H
 
+#include "core/base/call_site.h"
 #include "core/base/record.h"
 #include "core/base/spin.h"
+#include "core/base/wait_reason.h"
 
 #include <fastexec/interrupt.h>
 
-/* Only `parker` is touched by other threads. The slots let higher layers keep what would be
+/* Only `parker` is written by other threads. The slots let higher layers keep what would be
  * thread-local if fibers did not share threads. */
 typedef struct {
     fx_parker parker;
+    _Atomic(struct fx_parked *) parked; /* while it sleeps in fx__wait() */
     fx_spin spin;
     union {
         fx_record record;
@@ -57,8 +60,23 @@ typedef struct {
     fx_wait_queue *queue; /* woken when ready may have changed; NULL if the parker is woken */
     int64_t deadline;
     bool interruptible;
+    fx_wait_reason reason;
+    union {
+        void *object;
+        int fd;
+    };
     fx_parker *parker; /* NULL for the caller's own */
 } fx_wait;
+
+/* What a sleeping waiter shows to a dump. docs/internals/dump.md has the protocol. */
+typedef struct fx_parked {
+    const fx_wait *wait;
+    fx_call_site site;
+    bool was_seen; /* by a dump, during this very sleep */
+} fx_parked;
+
+/* The waiter that a dump is reading. If it wakes, it goes no further until this changes. */
+extern _Atomic(fx_waiter *) fx__detained;
 
 /* Returns 0 once ready, else -EINTR, else -ETIMEDOUT. A fx__wake_one() that reaches a waiter as it
  * leaves is passed on to the next. */

@@ -109,8 +109,12 @@ static bool is_drained(void *executor) {
 }
 
 void fx__executor_await_drain(fx_executor *executor) {
-    fx__wait(&(fx_wait){
-        .ready = is_drained, .arg = executor, .queue = &executor->changed, .deadline = FX_FOREVER});
+    fx__wait(&(fx_wait){.ready = is_drained,
+                        .arg = executor,
+                        .queue = &executor->changed,
+                        .deadline = FX_FOREVER,
+                        .reason = FX_FOR_TERMINATION,
+                        .object = executor});
 }
 
 int fx_executor_state(fx_executor *executor) {
@@ -127,7 +131,9 @@ static int await_termination(fx_executor *executor, int64_t timeout, bool interr
                                .arg = executor,
                                .queue = &executor->changed,
                                .deadline = fx__deadline(timeout),
-                               .interruptible = interruptible});
+                               .interruptible = interruptible,
+                               .reason = FX_FOR_TERMINATION,
+                               .object = executor});
 }
 
 static int check_outsider(fx_executor *executor) {

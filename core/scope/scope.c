@@ -220,7 +220,9 @@ static void end_subtasks(fx_scope *scope) {
         fx__wait(&(fx_wait){.ready = has_ended,
                             .arg = subtask,
                             .queue = &subtask->future.signal.queue,
-                            .deadline = FX_FOREVER});
+                            .deadline = FX_FOREVER,
+                            .reason = FX_FOR_FUTURE,
+                            .object = &subtask->future});
     }
     fx__lock(&scope->lock);
     scope->closed = true;

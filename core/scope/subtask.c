@@ -128,7 +128,9 @@ void fx__subtask_await_stop(fx_subtask *subtask) {
     fx__wait(&(fx_wait){.ready = has_stopped,
                         .arg = subtask,
                         .queue = &future->signal.queue,
-                        .deadline = FX_FOREVER});
+                        .deadline = FX_FOREVER,
+                        .reason = FX_FOR_FUTURE,
+                        .object = future});
     fx__lock(&future->signal.queue.lock); /* the waker is out of it after this */
     fx__unlock(&future->signal.queue.lock);
 }

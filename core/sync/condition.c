@@ -48,7 +48,7 @@ int fx_condition_wait(fx_condition *condition, fx_mutex *mutex, int64_t timeout)
     fx_wait_node mine = {.parker = &fx__waiter()->parker};
     fx__wait_queue_add(&condition->queue, &mine);
     fx_mutex_unlock(mutex);
-    int error = fx__await_turn(&condition->queue, &mine, deadline);
+    int error = fx__await_turn(&condition->queue, &mine, deadline, FX_FOR_CONDITION, condition);
     fx__mutex_lock_regardless(mutex);
     return error;
 }

@@ -25,11 +25,16 @@ void fx__outwait(bool (*finished)(void *), void *arg) {
             fx__nap();
 }
 
-int fx__await_turn(fx_wait_queue *queue, fx_wait_node *node, int64_t deadline) {
+int fx__await_turn(fx_wait_queue *queue, fx_wait_node *node, int64_t deadline,
+                   fx_wait_reason reason, void *object) {
     /* What is handed to a sleeping thread lies idle until it wakes. */
     if (!node->parker->ops)
         fx__give_way(fx__is_chosen, node, deadline);
-    int error = fx__wait(&(fx_wait){
-        .ready = fx__is_chosen, .arg = node, .deadline = deadline, .interruptible = true});
+    int error = fx__wait(&(fx_wait){.ready = fx__is_chosen,
+                                    .arg = node,
+                                    .deadline = deadline,
+                                    .interruptible = true,
+                                    .reason = reason,
+                                    .object = object});
     return fx__wait_queue_remove(queue, node) ? error : 0;
 }

@@ -25,6 +25,7 @@ void fx__outwait(bool (*finished)(void *), void *arg);
 /* Waits for a waker to choose a node that the caller has linked, and takes the node out if none
  * does. Returns 0 whenever it was chosen, so that what it was given is not lost; else -EINTR or
  * -ETIMEDOUT. */
-int fx__await_turn(fx_wait_queue *queue, fx_wait_node *node, int64_t deadline);
+int fx__await_turn(fx_wait_queue *queue, fx_wait_node *node, int64_t deadline,
+                   fx_wait_reason reason, void *object);
 
 #endif

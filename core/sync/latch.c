@@ -76,7 +76,9 @@ static int await_open(fx_latch *latch, int64_t timeout, bool interruptible) {
                                .arg = latch,
                                .queue = &latch->queue,
                                .deadline = deadline,
-                               .interruptible = interruptible});
+                               .interruptible = interruptible,
+                               .reason = FX_FOR_LATCH,
+                               .object = latch});
 }
 
 int fx_latch_wait(fx_latch *latch, int64_t timeout) {

@@ -157,8 +157,12 @@ static int wait_in_line(fx_mutex *mutex, int64_t deadline, bool interruptible) {
     fx__unlock(&mutex->queue.lock);
     if (taken)
         return 0;
-    int error = fx__wait(&(fx_wait){
-        .ready = has_turn, .arg = &self, .deadline = deadline, .interruptible = interruptible});
+    int error = fx__wait(&(fx_wait){.ready = has_turn,
+                                    .arg = &self,
+                                    .deadline = deadline,
+                                    .interruptible = interruptible,
+                                    .reason = FX_FOR_MUTEX,
+                                    .object = mutex});
     if (error && !settle(&self, true))
         return error;
     if (fx__is_chosen(&self.node)) {

@@ -19,8 +19,9 @@ enum {
 };
 
 struct fx_rwlock {
+    /* Held by the one writer that is inside, or is next. First, so a dump gives one address. */
+    fx_mutex writers;
     _Atomic(uint64_t) word;
-    fx_mutex writers;       /* held by the one writer that is inside, or is next */
     fx_wait_queue draining; /* that writer, while readers are still inside */
     fx_wait_queue readers;  /* to be chosen is to be counted as inside */
 };
@@ -94,7 +95,8 @@ static int await_entry(fx_rwlock *lock, int64_t timeout) {
     if (!entered)
         fx__wait_queue_link(&lock->readers, &mine);
     fx__unlock(&lock->readers.lock);
-    return entered ? 0 : fx__await_turn(&lock->readers, &mine, deadline);
+    return entered ? 0
+                   : fx__await_turn(&lock->readers, &mine, deadline, FX_FOR_WRITER, &lock->writers);
 }
 
 int fx_rwlock_read_lock(fx_rwlock *lock, int64_t timeout) {
@@ -160,7 +162,9 @@ static int exclude_readers(fx_rwlock *lock, int64_t deadline) {
                                     .arg = lock,
                                     .queue = &lock->draining,
                                     .deadline = deadline,
-                                    .interruptible = true});
+                                    .interruptible = true,
+                                    .reason = FX_FOR_READERS,
+                                    .object = lock});
     if (error)
         admit_readers(lock);
     return error;

@@ -129,8 +129,16 @@ static int await_news(selection *self, int64_t deadline) {
     if (!fx__waiter()->parker.ops &&
         (fx__wait_briefly(has_news, self, deadline) || fx__give_way(has_news, self, deadline)))
         return 0;
-    return fx__wait(
-        &(fx_wait){.ready = has_news, .arg = self, .deadline = deadline, .interruptible = true});
+    fx_wait wait = {.ready = has_news,
+                    .arg = self,
+                    .deadline = deadline,
+                    .interruptible = true,
+                    .reason = FX_FOR_SELECT};
+    if (self->count == 1 && !is_future(self->cases)) {
+        wait.reason = self->cases->kind == FX_CASE_SEND ? FX_FOR_SEND : FX_FOR_RECEIVE;
+        wait.object = self->cases->channel;
+    }
+    return fx__wait(&wait);
 }
 
 /* Decides the choice, if no partner has, and takes back every offer but the one that was taken.

@@ -89,7 +89,8 @@ static int wait_in_line(fx_semaphore *semaphore, int64_t deadline) {
     if (!taken)
         fx__wait_queue_link(&semaphore->queue, &mine);
     fx__unlock(&semaphore->queue.lock);
-    return taken ? 0 : fx__await_turn(&semaphore->queue, &mine, deadline);
+    return taken ? 0
+                 : fx__await_turn(&semaphore->queue, &mine, deadline, FX_FOR_SEMAPHORE, semaphore);
 }
 
 /* Not inlined, here and below, so that the usual path saves no registers. */

@@ -137,7 +137,9 @@ static int await_arrival(attempt *a, int64_t timeout) {
                                .arg = a,
                                .queue = &a->queue->takers,
                                .deadline = deadline,
-                               .interruptible = true});
+                               .interruptible = true,
+                               .reason = FX_FOR_COMPLETION,
+                               .object = a->queue});
 }
 
 int fx_completion_queue_take(fx_completion_queue *queue, int64_t timeout, fx_future **future,

@@ -63,7 +63,9 @@ int fx__future_await(fx_future *future, int64_t timeout) {
                                .arg = future,
                                .queue = &future->signal.queue,
                                .deadline = deadline,
-                               .interruptible = true});
+                               .interruptible = true,
+                               .reason = FX_FOR_FUTURE,
+                               .object = future});
 }
 
 static int no_future(void) {
