@@ -1,5 +1,6 @@
 #include "forkjoin/hunt.h"
 
+#include "core/sched/worker.h"
 #include "core/task/running.h"
 #include "forkjoin/fp_switch.h"
 #include "forkjoin/place.h"
@@ -34,6 +35,35 @@ void fx__hold_parent_instead(fx_seat *seat) {
     finish(frame);
 }
 
+typedef struct {
+    const fx_thief *thief;
+    fx_frame *cursor;
+} stolen_call;
+
+static int call_stolen(void *arg) {
+    const stolen_call *call = arg;
+    call->thief->run(call->cursor, call->thief->frame->data);
+    return 0;
+}
+
+/* On one of the pool's workers it is a turn, under the name of the task that forked it. */
+static void take_turn(stolen_call call, const char *name) {
+    fx_worker *worker = fx__employee_of(call.thief->seat->pool->sched);
+    if (!worker) {
+        call_stolen(&call);
+        return;
+    }
+    fx_turn *turn = &worker->turn;
+    fx__turn_stamp_if_due(turn);
+    fx__count(turn->switches);
+    if (turn->shows_names)
+        fx__turn_call_named(turn, name, call_stolen, &call);
+    else
+        call_stolen(&call);
+    fx__turn_stamp_if_due(turn);
+    fx__count(turn->switches);
+}
+
 void fx__run_stolen(const fx_thief *thief, fx_frame *cursor) {
     fx_seat *seat = thief->seat;
     fx_frame *frame = thief->frame;
@@ -49,7 +79,7 @@ void fx__run_stolen(const fx_thief *thief, fx_frame *cursor) {
     fx_waiter *self = fx__current;
     fx_beneath beneath;
     fx__record_adopt(self, &beneath, &frame->origin->identity);
-    thief->run(cursor, frame->data);
+    take_turn((stolen_call){thief, cursor}, frame->origin->identity.name);
     fx__record_leave(self, &beneath);
     frame = fx__seat_heritage(seat).parent; /* see fx__hold_parent_instead() */
     uint16_t raised = fx__fp_flags();
@@ -80,10 +110,11 @@ static bool done_or_may_help(void *arg) {
 }
 
 /* Spins, and then looks once more, armed gates included. */
-static bool search(fx_thief *thief) {
+static bool search(fx_thief *thief, fx_timesheet *sheet) {
     int64_t spin = thief->seat->pool->sched->settings.spin;
     if (done_or_stole(thief))
         return true;
+    fx__spend_time(sheet, FX_SEARCHING);
     if (spin == FX_AUTO || fx__waiter()->parker.ops
             ? fx__wait_briefly(done_or_stole, thief, FX_FOREVER)
             : fx__spin_until(NULL, spin, done_or_stole, thief, FX_FOREVER))
@@ -92,7 +123,7 @@ static bool search(fx_thief *thief) {
     return done_or_stole(thief);
 }
 
-static void sleep_in_join(fx_thief *thief) {
+static void sleep_in_join(fx_thief *thief, fx_timesheet *sheet) {
     fx_seat *seat = fx__seat_of(thief->ancestor);
     if (fx__prospect(seat->pool, thief->ancestor) == FX_MAYBE_HIDDEN)
         fx__rescue(seat->pool);
@@ -102,20 +133,26 @@ static void sleep_in_join(fx_thief *thief) {
     atomic_store(&seat->sleeper, &fx__waiter()->parker);
     atomic_store(&seat->awaited, thief->ancestor);
     atomic_fetch_add(&seat->pool->sleeping_joins, 1);
+    fx__spend_time(sheet, FX_SLEEPING);
     fx__wait(&(fx_wait){
         .ready = done_or_may_help, .arg = thief, .queue = &seat->joiner, .deadline = FX_FOREVER});
+    fx__spend_time(sheet, FX_SEARCHING);
     atomic_fetch_sub(&seat->pool->sleeping_joins, 1);
     atomic_store(&seat->awaited, NULL);
 }
 
 static void help_until_done(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {
+    fx_timesheet *sheet = fx__timesheet_for(seat->pool->sched);
     while (!is_done(frame)) {
         fx_thief thief = {.seat = seat, .ancestor = frame};
-        if (!search(&thief))
-            sleep_in_join(&thief);
-        else if (thief.frame)
+        if (!search(&thief, sheet)) {
+            sleep_in_join(&thief, sheet);
+        } else if (thief.frame) {
+            fx__back_to_work(sheet);
             fx__run_stolen(&thief, cursor);
+        }
     }
+    fx__back_to_work(sheet);
 }
 
 void fx__await(fx_seat *seat, fx_frame *frame, fx_frame *cursor) {

@@ -75,6 +75,8 @@ static int start_workers(fx_forkjoin *pool, const fx_forkjoin_config *config, bo
     threads.block_signals = config->block_signals;
     threads.spin = config->spin;
     threads.on_failure = config->on_failure;
+    threads.on_stall = config->on_stall;
+    threads.stall_threshold = config->stall_threshold;
     threads.context = config->context;
     int error = fx__pool_create(&pool->executor, &threads, &fx__forkjoin_kind, pool, whole_process);
     if (error)

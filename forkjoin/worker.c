@@ -127,8 +127,11 @@ void fx__forkjoin_serve(fx_worker *worker) {
 
 /* Fork-join calls keep their workers after the executor has been shut down. */
 static void outlive(fx_worker *worker) {
-    if (!is_spare(worker))
-        fx__forkjoin_serve(worker);
+    if (is_spare(worker))
+        return;
+    fx__worker_clock_in(worker);
+    fx__forkjoin_serve(worker);
+    fx__worker_clock_out(worker);
 }
 
 const fx_pool_kind fx__forkjoin_kind = {

@@ -10,8 +10,10 @@ static int64_t read_clock(clockid_t clock) {
     return (int64_t)now.tv_sec * SECOND + now.tv_nsec;
 }
 
+_Thread_local int64_t fx__last_now;
+
 int64_t fx_now(void) {
-    return read_clock(CLOCK_MONOTONIC);
+    return fx__last_now = read_clock(CLOCK_MONOTONIC);
 }
 
 int64_t fx__thread_cpu_time(void) {

@@ -25,6 +25,9 @@ static inline bool fx__expired(int64_t deadline) {
     return deadline != FX_FOREVER && (deadline <= 0 || fx_now() >= deadline);
 }
 
+/* What fx_now() last returned on this thread. */
+extern _Thread_local int64_t fx__last_now;
+
 struct timespec fx__timespec(int64_t nanoseconds);
 
 /* CPU time that the calling thread has used. */

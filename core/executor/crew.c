@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/thread_stack.h"
+#include "core/executor/stalls.h"
 
 #include <inttypes.h>
 
@@ -21,6 +22,7 @@ int fx__crew_init(fx_crew *crew, const fx_thread_settings *threads, fx_sched_set
 }
 
 void fx__crew_free(fx_executor *executor) {
+    fx__stalls_free(executor);
     fx__sched_destroy(&((fx_crew *)executor)->sched);
     fx__launcher_destroy(executor->launcher);
 }
@@ -144,11 +146,9 @@ int fx__crew_await_idle(fx_executor *executor, int64_t deadline, bool interrupti
 /* ---- Statistics */
 
 static void add_worker(fx_worker *worker, bool runs_fibers, fx_executor_stats *stats) {
-    uint64_t completed = fx__counted(&worker->completed);
-    int64_t running = (int64_t)(fx__counted(&worker->begun) - completed);
-    if (running > 0)
-        stats->active += runs_fibers ? running : 1;
-    stats->completed += completed;
+    int64_t running = fx__worker_unfinished(worker);
+    stats->active += runs_fibers ? running : running > 0;
+    stats->completed += fx__counted(&worker->completed);
     stats->failed += fx__counted(&worker->failed);
     stats->cancelled += fx__counted(&worker->cancelled);
     stats->steals += fx__counted(&worker->steals);
@@ -160,6 +160,7 @@ void fx__crew_stats(fx_executor *executor, fx_executor_stats *stats) {
     fx_sched *sched = executor->sched;
     int64_t used = fx__credits_used(sched);
     stats->queued = MAX(used, 0);
+    stats->stalls = fx__stalls_reported(executor);
     stats->wakes = atomic_load(&sched->idle.wakes);
     for (unsigned i = 0, count = fx__worker_count(sched); i < count; i++)
         add_worker(fx__worker_at(sched, i), executor->ops->runs_fibers, stats);

@@ -19,6 +19,7 @@ static void call_thread_hook(fx_worker *worker, fx_thread_hook hook) {
 
 void fx__member_begin(fx_worker *worker) {
     fx_executor *executor = &fx__crew_of(worker)->executor;
+    fx__worker_clock_in(worker);
     fx__worker_enter(executor->launcher, executor->owner.name, ((fx_member *)worker)->number);
     fx__current = &worker->waiter;
     fx__list_thread(&worker->waiter);
@@ -32,6 +33,7 @@ void fx__member_end(fx_worker *worker) {
     call_thread_hook(worker, fx__crew_of(worker)->executor.settings.on_thread_exit);
     fx__unlist_thread();
     fx__current = NULL;
+    fx__worker_clock_out(worker);
 }
 
 int fx_worker_index(void) {
@@ -49,19 +51,28 @@ void fx__run_tidy(fx_worker *worker, fx_job job, int error) {
     fx__record_clean(&fx__current->record);
 }
 
-static int call(fx_job job) {
+static int call_body(void *arg) {
+    fx_job job = *(fx_job *)arg;
     fx_future *future = fx__job_future(job);
     if (future)
         return fx__body_call(fx__current, future);
     return fx__record_outcome(fx__current, fx__job_function(job)(job.data));
 }
 
-static int call_timed(fx_crew *crew, fx_job job, uint64_t weight) {
+static int call(fx_worker *worker, fx_job job) {
+    if (!worker->turn.shows_names)
+        return call_body(&job);
+    return fx__turn_call_named(&worker->turn, fx__job_task(job).name, call_body, &job);
+}
+
+static int call_timed(fx_worker *worker, fx_job job, uint64_t weight) {
+    fx_crew *crew = fx__crew_of(worker);
     /* Fibers share their thread's CPU clock. */
     bool has_cpu = !crew->executor.ops->runs_fibers;
     int64_t cpu = has_cpu ? fx__thread_cpu_time() : 0;
     int64_t start = fx_now();
-    int error = call(job);
+    fx__turn_stamp(&worker->turn, start);
+    int error = call(worker, job);
     int64_t wall = fx_now() - start;
     fx__sample_run(&crew->sampler, weight, wall, has_cpu ? fx__thread_cpu_time() - cpu : -1);
     return error;
@@ -72,7 +83,7 @@ static uint64_t review(fx_worker *worker, const fx_settings *settings) {
     fx_sample_plan *plan = &((fx_member *)worker)->runs;
     uint64_t begun = fx__counted(&worker->begun);
     uint64_t weight = settings->sampling ? fx__sample_due(plan, worker->sched, begun, 0) : 0;
-    bool hooked = settings->before_task || settings->after_task;
+    bool hooked = settings->before_task || settings->after_task || worker->turn.shows_names;
     worker->review_at = hooked ? 0 : settings->sampling ? plan->next : UINT64_MAX;
     return weight;
 }
@@ -87,7 +98,7 @@ static int call_hooked(fx_worker *worker, fx_job job) {
     if (settings->before_task)
         settings->before_task(&task, settings->context);
     FX_PROBE(start, worker->sched->settings.name, task.arg);
-    int error = weight ? call_timed(crew, job, weight) : call(job);
+    int error = weight ? call_timed(worker, job, weight) : call(worker, job);
     FX_PROBE(finish, worker->sched->settings.name, error);
     if (settings->after_task)
         settings->after_task(&task, error, settings->context);

@@ -34,6 +34,7 @@ fx_carrier *fx__carrier_new(fx_crew *crew, size_t stack_size) {
     carrier->poller.parker.ops = &ops;
     fx__stacks_init(&carrier->stacks, stack_size, sizeof(fx_fiber));
     carrier->ready_end = &carrier->ready;
+    carrier->worker.turn.switches = &carrier->switches;
     /* The scheduler parks us in the poller. A hook that waits must not consume those wakes. */
     carrier->worker.parker = &carrier->poller.parker;
     return carrier;
@@ -186,8 +187,14 @@ static bool ends_rest(void *arg) {
 /* We have left a job waiting, so we must not sleep as an idle worker does. */
 static void wait_out_rest(fx_carrier *carrier) {
     int64_t until = MIN(carrier->balance.rest.check_at, next_timeout(carrier));
-    if (!fx__yield_until(&(fx_spin){0}, ends_rest, carrier, until))
+    fx_timesheet *sheet = &carrier->worker.timesheet;
+    fx__spend_time(sheet, FX_SEARCHING);
+    if (!fx__yield_until(&(fx_spin){0}, ends_rest, carrier, until)) {
+        fx__spend_time(sheet, FX_SLEEPING);
         fx__park(&carrier->poller.parker, until);
+        fx__spend_time(sheet, FX_SEARCHING);
+    }
+    fx__back_to_work(sheet);
 }
 
 /* Runs a round. */
@@ -232,6 +239,8 @@ static void start(fx_worker *worker, fx_job job) {
 void fx__carrier_run(fx_carrier *carrier) {
     carrier->error_number = &errno;
     carrier->exceptions = fx__thread_exceptions();
+    static const fx_exceptions always = {.uncaught = 1};
+    carrier->unusual = carrier->worker.turn.shows_names ? &always : carrier->exceptions;
     fx__renew_budget();
     fx_wait_node hears_stop = {.parker = &carrier->poller.parker};
     fx__wait_queue_add(&carrier->worker.stop.queue, &hears_stop);

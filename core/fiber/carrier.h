@@ -48,15 +48,20 @@ struct fx_carrier {
     fx_counter live;
     fx_wake_link *ready, **ready_end;
     size_t ready_count;
-    size_t turns;  /* left in this round */
-    size_t starts; /* that this round may make even if something else wants the carrier */
+    fx_counter switches;
+    uint64_t review_at; /* at this many, the round ends or a stamp is due: one test serves both */
+    size_t later_turns; /* of this round, after that */
+    size_t starts;      /* that this round may make even if something else wants the carrier */
     size_t sleepers;
-    int64_t turn_ends;         /* for the running fiber; 0 until it has looked at the clock */
+    uint64_t timed_turn;       /* the last to look at the clock, as `switches` + 1; or 0 */
+    int64_t turn_ends;         /* for that one */
     bool stopped;              /* shutdown-now has been passed on to the fibers */
     int *error_number;         /* the thread's errno */
     fx_exceptions *exceptions; /* and its C++ exceptions */
-    fx_context home;           /* the thread's own stack */
-    fx_job first_job;          /* of the fiber being started */
+    /* Those, unless every switch must be made in full. One test then serves for both reasons. */
+    const fx_exceptions *unusual;
+    fx_context home;  /* the thread's own stack */
+    fx_job first_job; /* of the fiber being started */
 
     fx_held_fibers held;
     int until_chores;  /* rounds and jobs */
@@ -71,6 +76,11 @@ struct fx_carrier {
 
 static inline uint64_t fx__carrier_live(fx_carrier *carrier) {
     return fx__counted(&carrier->live);
+}
+
+/* Whether some fibers have yet to have their turn in this round. */
+static inline bool fx__carrier_is_in_round(fx_carrier *carrier) {
+    return fx__counted(&carrier->switches) != carrier->review_at || carrier->later_turns;
 }
 
 static inline void fx__carrier_make_ready(fx_carrier *carrier, fx_fiber *fiber) {
@@ -130,7 +140,7 @@ static inline bool fx__carrier_sees_job(fx_carrier *carrier) {
 
 /* Takes a job, if there is one and the carrier has nothing more pressing to do. */
 static inline bool fx__carrier_take(fx_carrier *carrier, fx_job *job) {
-    if (carrier->turns || carrier->balance.rest.peer)
+    if (fx__carrier_is_in_round(carrier) || carrier->balance.rest.peer)
         return false;
     if (carrier->starts)
         carrier->starts--;

@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/no_cancel.h"
 #include "core/executor/room.h"
+#include "core/executor/stalls.h"
 #include "core/fiber/carrier.h"
 
 #include <fastexec/fiber.h>
@@ -92,6 +93,7 @@ static int start_carriers(fiber_executor *fibers, unsigned count, size_t stack_s
 }
 
 static void join_carriers(fx_executor *executor) {
+    fx__stalls_stop(executor);
     for (unsigned i = 0; i < ((fiber_executor *)executor)->started; i++)
         fx__join_thread(carrier_at(executor, i)->thread);
     fx__files_destroy(&((fiber_executor *)executor)->io);
@@ -157,6 +159,8 @@ static int set_up(fiber_executor *fibers, const fx_fiber_config *config) {
                                   FX_SETTINGS_OF(*config));
     if (!error)
         error = fx__crew_init(&fibers->crew, &threads, sched);
+    if (!error)
+        error = fx__stalls_start(executor, config->on_stall, config->stall_threshold);
     if (error) {
         fx__owner_release(&executor->owner);
         return error;

@@ -15,23 +15,43 @@ enum {
 
 /* ---- Passing the thread on */
 
-/* A round can follow another directly if the carrier would have nothing to do in between. */
-static bool begin_round_in_place(fx_carrier *carrier) {
+/* Breaks a round's remaining turns off at the next stamp. */
+__attribute__((noinline)) static void plan_up_to_stamp(fx_carrier *carrier, size_t turns) {
+    fx_turn *turn = &carrier->worker.turn;
+    fx__turn_stamp_if_due(turn);
+    uint64_t switches = fx__counted(&carrier->switches);
+    carrier->review_at = MIN(switches + turns, turn->stamp_at);
+    carrier->later_turns = switches + turns - carrier->review_at;
+}
+
+static inline void begin_round(fx_carrier *carrier) {
+    carrier->review_at += carrier->ready_count;
+    if (fx__unlikely(carrier->review_at > carrier->worker.turn.stamp_at))
+        plan_up_to_stamp(carrier, carrier->ready_count);
+}
+
+/* Returns whether another fiber is next. A round can follow another directly if the carrier would
+ * have nothing to do in between. */
+static bool review(fx_carrier *carrier) {
+    if (fx__unlikely(carrier->later_turns)) {
+        plan_up_to_stamp(carrier, carrier->later_turns);
+        return true;
+    }
     if (!carrier->ready_count || fx__carrier_has_news(carrier) || fx__carrier_sees_job(carrier))
         return false;
-    carrier->turns = carrier->ready_count;
+    begin_round(carrier);
     return true;
 }
 
 /* Chooses what runs next, and makes its waiter the current one. */
 static inline fx_context *successor(fx_carrier *carrier) {
-    carrier->turn_ends = 0;
-    if (!carrier->turns && !begin_round_in_place(carrier)) {
+    if (fx__counted(&carrier->switches) == carrier->review_at && !review(carrier)) {
+        carrier->timed_turn = 0;
         fx__current = &carrier->worker.waiter;
         return &carrier->home;
     }
     fx_fiber *next = FX_FIBER_OF(carrier->ready, link);
-    carrier->turns--;
+    fx__count(&carrier->switches);
     if (--carrier->ready_count)
         carrier->ready = next->link.next;
     else
@@ -40,14 +60,17 @@ static inline fx_context *successor(fx_carrier *carrier) {
     return &next->context;
 }
 
-/* The exceptions wait on the fiber's stack, so whatever runs next finds that the thread has none.
- */
-__attribute__((noinline)) static void switch_with_exceptions(fx_fiber *self, fx_context *next) {
+/* The exceptions and the name wait on the fiber's stack, so whatever runs next finds that the
+ * thread has none. */
+__attribute__((noinline)) static void switch_in_full(fx_fiber *self, fx_context *next) {
+    fx_turn *turn = &self->carrier->worker.turn;
+    const fx_name *name = fx__turn_show(turn, NULL);
     fx_exceptions *threads = self->carrier->exceptions;
     fx_exceptions own = *threads;
     *threads = (fx_exceptions){0};
     fx__context_switch(&self->context, next);
     *threads = own;
+    fx__turn_show(turn, name);
 }
 
 static void pass_thread_on(fx_fiber *self) {
@@ -56,15 +79,15 @@ static void pass_thread_on(fx_fiber *self) {
     fx_context *next = successor(carrier);
     if (next == &self->context)
         return;
-    if (fx__unlikely(fx__has_exceptions(carrier->exceptions)))
-        switch_with_exceptions(self, next);
+    if (fx__unlikely(fx__has_exceptions(carrier->unusual)))
+        switch_in_full(self, next);
     else
         fx__context_switch(&self->context, next);
     *carrier->error_number = error_number;
 }
 
 void fx__fiber_run_ready(fx_carrier *carrier) {
-    carrier->turns = carrier->ready_count;
+    begin_round(carrier);
     fx__context_switch(&carrier->home, successor(carrier));
 }
 
@@ -108,7 +131,9 @@ static bool give_way(fx_parker *parker) {
 static void limit_turn(fx_parker *parker) {
     fx_carrier *carrier = FX_FIBER_OF(parker, waiter.parker)->carrier;
     int64_t now = fx_now();
-    if (!carrier->turn_ends) {
+    uint64_t turn = fx__counted(&carrier->switches) + 1;
+    if (carrier->timed_turn != turn) {
+        carrier->timed_turn = turn;
         carrier->turn_ends = now + LONGEST_TURN;
     } else if (now >= carrier->turn_ends) {
         carrier->until_chores = 0; /* rounds may have been far shorter until now */

@@ -9,8 +9,23 @@
 
 typedef struct {
     fx_executor_stats stats;
+    fx_worker_stats *workers;
+    size_t worker_count;
     char *labels;
 } snapshot;
+
+static int take_snapshot(fx_executor *executor, snapshot *pool) {
+    int error = fx_executor_get_stats(executor, &pool->stats);
+    int count = error ? error : fx_executor_get_worker_stats(executor, NULL, 0);
+    if (count <= 0)
+        return count;
+    pool->workers = calloc((size_t)count, sizeof *pool->workers);
+    if (!pool->workers)
+        return -ENOMEM;
+    pool->worker_count = (size_t)count; /* the number never falls */
+    fx_executor_get_worker_stats(executor, pool->workers, pool->worker_count);
+    return 0;
+}
 
 /* ---- Labels */
 
@@ -123,7 +138,11 @@ typedef enum {
     INT_GAUGE,
     GAUGE,
     COUNTER,
-    HISTOGRAM
+    HISTOGRAM,
+    /* These have series for each worker. */
+    WORKER_GAUGE,
+    WORKER_SECONDS,
+    WORKER_STATES
 } metric_type;
 
 typedef struct {
@@ -134,6 +153,7 @@ typedef struct {
 } metric;
 
 #define AT(field) offsetof(fx_executor_stats, field)
+#define AT_WORKER(field) offsetof(fx_worker_stats, field)
 
 static const metric metrics[] = {
     {"threads", INT_GAUGE, AT(pool_size), "Live threads."},
@@ -155,6 +175,11 @@ static const metric metrics[] = {
     {"steal_attempts_total", COUNTER, AT(steal_attempts), "Tries at stealing."},
     {"parks_total", COUNTER, AT(parks), "Times that a worker went to sleep."},
     {"wakes_total", COUNTER, AT(wakes), "Times that a worker was woken for work."},
+    {"stalls_total", COUNTER, AT(stalls), "Stalls reported to the on_stall hook."},
+    {"worker_seconds_total", WORKER_STATES, 0, "Time that a worker has spent in each state."},
+    {"worker_task_running_seconds", WORKER_SECONDS, AT_WORKER(running_time),
+     "How long a worker's current task has run without a switch."},
+    {"worker_fibers", WORKER_GAUGE, AT_WORKER(fibers), "Unfinished fibers on a carrier."},
     {"task_queue_seconds", HISTOGRAM, AT(queue_time), "From acceptance to start; sampled."},
     {"task_wall_seconds", HISTOGRAM, AT(wall_time), "From start to end; sampled."},
     {"task_cpu_seconds", HISTOGRAM, AT(cpu_time), "CPU time of a task; sampled."},
@@ -177,6 +202,31 @@ static void end_line(writer *out, uint64_t value) {
 }
 
 /* Seconds are written as whole nanoseconds with an exponent: a decimal point follows the locale. */
+static void write_worker_line(writer *out, const metric *m, const snapshot *pool, int worker,
+                              const char *state_label, int64_t value) {
+    begin_line(out, m, "", pool);
+    put(out, ",worker=\"");
+    put_number(out, (uint64_t)worker);
+    put(out, "\"");
+    put(out, state_label);
+    put(out, "} ");
+    put_number(out, (uint64_t)value);
+    put(out, m->type == WORKER_GAUGE ? "\n" : "e-9\n");
+}
+
+static void write_worker(writer *out, const metric *m, const snapshot *pool,
+                         const fx_worker_stats *stats) {
+    int worker = stats->worker;
+    if (m->type == WORKER_STATES) {
+        write_worker_line(out, m, pool, worker, ",state=\"busy\"", stats->busy_time);
+        write_worker_line(out, m, pool, worker, ",state=\"searching\"", stats->searching_time);
+        write_worker_line(out, m, pool, worker, ",state=\"sleeping\"", stats->sleeping_time);
+    } else {
+        const void *value = (const char *)stats + m->offset;
+        write_worker_line(out, m, pool, worker, "", *(const int64_t *)value);
+    }
+}
+
 static void write_histogram(writer *out, const metric *m, const snapshot *pool,
                             const fx_histogram *histogram) {
     uint64_t so_far = 0;
@@ -200,6 +250,11 @@ static void write_histogram(writer *out, const metric *m, const snapshot *pool,
 }
 
 static void write_sample(writer *out, const metric *m, const snapshot *pool) {
+    if (m->type >= WORKER_GAUGE) {
+        for (size_t i = 0; i < pool->worker_count; i++)
+            write_worker(out, m, pool, &pool->workers[i]);
+        return;
+    }
     const void *value = (const char *)&pool->stats + m->offset;
     if (m->type == HISTOGRAM) {
         write_histogram(out, m, pool, value);
@@ -223,7 +278,10 @@ static void write_heading(writer *out, const char *kind, const metric *m, const 
 }
 
 static int write_all(FILE *stream, const snapshot *pools, size_t count) {
-    static const char *const types[] = {"gauge", "gauge", "counter", "histogram"};
+    static const char *const types[] = {
+        [INT_GAUGE] = "gauge",      [GAUGE] = "gauge",        [COUNTER] = "counter",
+        [HISTOGRAM] = "histogram",  [WORKER_GAUGE] = "gauge", [WORKER_SECONDS] = "gauge",
+        [WORKER_STATES] = "counter"};
     writer out = {.stream = stream};
     FX_NO_CANCEL();
     errno = 0;
@@ -249,14 +307,16 @@ int fx_write_prometheus(FILE *out, fx_executor *const *executors, size_t count) 
         return -ENOMEM;
     int error = 0;
     for (size_t i = 0; !error && i < count; i++)
-        if (!(error = fx_executor_get_stats(executors[i], &pools[i].stats)))
+        if (!(error = take_snapshot(executors[i], &pools[i])))
             error = label(&pools[i]);
     if (!error)
         error = number_copies(pools, count);
     if (!error)
         error = write_all(out, pools, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         free(pools[i].labels);
+        free(pools[i].workers);
+    }
     free(pools);
     return error;
 }

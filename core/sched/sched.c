@@ -40,6 +40,7 @@ int fx__sched_init(fx_sched *sched, const fx_sched_settings *settings) {
     static const fx_inbox_ops ops = {fx__credits_allow, is_dead, bury};
     uint64_t capacity = (uint64_t)settings->capacity;
     sched->settings = *settings;
+    sched->settings.employer = settings->employer ? settings->employer : sched;
     /* Several batches fit within the bound, so producers can work while workers do. */
     sched->batch_limit = MIN(capacity / 4 + 1, FX_BATCH_LIMIT);
     atomic_init(&sched->job_time, FX_LONG_JOB);
@@ -91,6 +92,9 @@ fx_worker *fx__sched_add(fx_sched *sched, size_t size) {
     worker->sched = sched;
     worker->index = index;
     worker->batch_size = 1;
+    worker->turn.switches = &worker->turn.own_switches;
+    worker->timesheet.watcher = sched->watcher;
+    worker->turn.shows_names = sched->watcher != NULL;
     worker->spin.pausing.skip = 1; /* its creator may be waiting for this CPU */
     worker->parker = &worker->waiter.parker;
     worker->waiter.worker = worker;

@@ -11,6 +11,8 @@
 #include "core/sched/deque.h"
 #include "core/sched/idle.h"
 #include "core/sched/inbox.h"
+#include "core/sched/timesheet.h"
+#include "core/sched/turn.h"
 #include "topology/placement.h"
 
 enum {
@@ -43,7 +45,7 @@ typedef struct fx_worker {
     fx_counter begun, completed, failed, cancelled;  /* tasks; the user counts them */
     fx_sched *sched;
 
-    /* The rest is the thread's own, but for the counters, `stop` and the waiter's parker. */
+    /* The rest is the thread's own, up to the counters. So is the waiter, but for its parker. */
     uint64_t epoch;      /* in which `floor` was set */
     int64_t floor;       /* it may spend credits until its balance is down to this */
     uint64_t pushes;     /* jobs that it has submitted to its own deque */
@@ -78,6 +80,9 @@ typedef struct fx_worker {
 
     fx_counter steals, steal_attempts, parks;
     fx_signal stop;
+    fx_timesheet timesheet;
+    fx_turn turn;
+    fx_readings readings;
     alignas(FX_CACHE_LINE) fx_waiter waiter;
 } fx_worker;
 
@@ -102,7 +107,8 @@ typedef struct {
     int64_t capacity;
     int64_t spin; /* as in a pool's config */
     unsigned most_workers;
-    void *context; /* the user's */
+    void *context;      /* the user's */
+    fx_sched *employer; /* whose threads do its work. NULL stands for its own */
 } fx_sched_settings;
 
 struct fx_sched {
@@ -123,6 +129,7 @@ struct fx_sched {
     fx_worker_set *stocked;        /* the workers whose deques may hold jobs */
     _Atomic(fx_worker **) workers; /* `few`, until that is outgrown */
     fx_worker *few[FX_FEW_WORKERS];
+    fx_watcher *watcher; /* may be NULL; set before the first worker is added */
 
     alignas(FX_CACHE_LINE) _Atomic(int64_t) freed; /* this line: see credits.h */
     _Atomic(int64_t) counted, lent_when_counted;

@@ -99,7 +99,11 @@ static void sleep_once(fx_worker *worker, int64_t deadline) {
     if (sched->settings.ops->before_sleep)
         sched->settings.ops->before_sleep(worker);
     int64_t soon = fx__deadline(worker->patience);
-    if (!fx__idle_sleep(&sched->idle, worker->index, deadline))
+    fx_timesheet *sheet = fx__timesheet_for(sched);
+    fx__spend_time(sheet, FX_SLEEPING);
+    bool parked = fx__idle_sleep(&sched->idle, worker->index, deadline);
+    fx__spend_time(sheet, FX_SEARCHING);
+    if (!parked)
         return;
     fx__count(&worker->parks);
     FX_PROBE(park, sched->settings.name, worker->index);
@@ -134,7 +138,9 @@ bool fx__worker_search(fx_worker *worker, fx_job *job) {
     worker->watch.step = 0;
     set_idle(worker, true);
     fx__idle_search(&sched->idle);
+    fx_timesheet *sheet = fx__timesheet_for(sched);
     while (!look(&s)) {
+        fx__spend_time(sheet, FX_SEARCHING);
         int64_t deadline = sched->settings.ops->deadline(worker);
         if (fx__expired(deadline)) {
             tidy(worker);
@@ -149,6 +155,7 @@ bool fx__worker_search(fx_worker *worker, fx_job *job) {
     }
     fx__idle_found(&sched->idle);
     set_idle(worker, false);
+    fx__back_to_work(sheet);
     return s.found;
 }
 

@@ -10,11 +10,26 @@ enum {
     PREPAYMENT = 1 << 20,
 };
 
+/* ---- Accounting for its time */
+
+_Thread_local fx_worker *fx__employee;
+
+void fx__worker_clock_in(fx_worker *worker) {
+    fx__employee = worker;
+    fx__spend_time(&worker->timesheet, FX_BUSY);
+}
+
+void fx__worker_clock_out(fx_worker *worker) {
+    fx__spend_time(&worker->timesheet, FX_ABSENT);
+    fx__employee = NULL;
+}
+
 /* ---- Rounds */
 
 void fx__worker_start_timing(fx_worker *worker) {
     worker->begun_before = fx__counted(&worker->begun);
     worker->round_began = fx_now();
+    fx__turn_stamp(&worker->turn, worker->round_began);
 }
 
 /* Every producer reads it, so it is written only when it is well out. */

@@ -8,6 +8,39 @@
 
 #include "core/sched/credits.h"
 
+/* ---- Accounting for its time (worker.c) */
+
+/* The worker that this thread was started for, between the two calls below; else NULL. */
+extern _Thread_local fx_worker *fx__employee;
+
+void fx__worker_clock_in(fx_worker *worker);
+void fx__worker_clock_out(fx_worker *worker);
+
+/* That worker, if work for `sched` is its own pool's. To wait for another pool is to be busy. */
+static inline fx_worker *fx__employee_of(const fx_sched *sched) {
+    return fx__employee && fx__employee->sched == sched->settings.employer ? fx__employee : NULL;
+}
+
+/* Where this thread enters the time that it waits for work from `sched`. May be NULL. */
+static inline fx_timesheet *fx__timesheet_for(const fx_sched *sched) {
+    fx_worker *worker = fx__employee_of(sched);
+    return worker ? &worker->timesheet : NULL;
+}
+
+/* Any thread. It stays the same for just as long as one turn, or one other activity, lasts. */
+static inline uint64_t fx__worker_progress(fx_worker *worker) {
+    return fx__counted(&worker->begun) + fx__counted(&worker->completed) +
+           fx__counted(worker->turn.switches) + fx__counted(&worker->turn.renamings) +
+           (uint64_t)atomic_load(&worker->timesheet.mark);
+}
+
+/* Any thread. The jobs that it has begun and not completed. */
+static inline int64_t fx__worker_unfinished(fx_worker *worker) {
+    uint64_t completed = fx__counted(&worker->completed);
+    int64_t unfinished = (int64_t)(fx__counted(&worker->begun) - completed);
+    return MAX(unfinished, 0);
+}
+
 /* ---- Taking jobs (worker.c) */
 
 /* Ends a round, and starts the next if there is a job for it. */

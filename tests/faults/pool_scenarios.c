@@ -49,6 +49,16 @@ static void hand_off_pool(void) {
     hand_over_every_way(new_pool(config));
 }
 
+static void ignore_stall(const fx_stall *stall, void *context) {
+}
+
+static void watched_pool(void) {
+    fx_executor_config config = fx_preset_fixed(2, 16);
+    config.on_stall = ignore_stall;
+    fx_executor *executor = new_pool(config);
+    hand_over_every_way(executor);
+}
+
 static void resizing(void) {
     fx_executor *executor = new_pool(sized(1, 8, 16));
     gate g;
@@ -107,6 +117,7 @@ const scenario pool_scenarios[] = {
     {"default pool", default_pool},
     {"pinned pool", pinned_pool},
     {"hand-off pool", hand_off_pool},
+    {"watched pool", watched_pool},
     {"resizing", resizing},
     {"long queue", long_queue},
     {"cancelled queue", cancelled_queue},

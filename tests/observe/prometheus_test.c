@@ -34,6 +34,7 @@ static char *scrape(void) {
                             NULL};
     size_t count = sizeof pools / sizeof(fx_executor *);
     CHECK(fx_executor_create_fibers(&pools[count - 1], NULL) == 0);
+    CHECK(fx_executor_prestart(pools[0]) == 1 && fx_executor_prestart(pools[3]) == 1);
     for (int i = 0; i < 3; i++)
         CHECK(finish(submit_run(pools[2], do_nothing, NULL)) == 0);
     return scrape_pools(pools, count);
@@ -49,6 +50,10 @@ TEST(every_pool_has_its_own_series_and_names_stay_text) {
         "\nfastexec_queue_capacity{pool=\"twin\",copy=\"3\"} 9\n",
         "\nfastexec_tasks_completed_total{pool=\"twin\\\"\"} 0\n",
         "\nfastexec_task_wall_seconds_bucket{pool=\"twin\",le=\"+Inf\"} ",
+        "\nfastexec_timers_due{pool=\"twin\"} 0\n",
+        "\nfastexec_worker_seconds_total{pool=\"twin\",worker=\"1\",state=\"searching\"} ",
+        "\nfastexec_worker_fibers{pool=\"say \\\"hi\\\"\\\\\\nup 1\",worker=\"0\"} 0\n",
+        "\nfastexec_worker_fibers{pool=\"twin\",copy=\"2\",worker=\"0\"} 0\n",
         "\nfastexec_task_cpu_seconds_bucket{pool=\"fastexec\",le=\"128e-9\"} 0\n",
     };
     char *text = scrape();

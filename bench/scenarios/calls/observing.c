@@ -23,6 +23,16 @@ static long read_stats(long count) {
     return stats.completed == 1 ? count : 0;
 }
 
+static long read_worker_stats(long count) {
+    static fx_executor *pool;
+    static fx_worker_stats *workers;
+    if (!pool) {
+        pool = used_pool(count);
+        workers = bench_alloc((size_t)count, sizeof *workers);
+    }
+    return fx_executor_get_worker_stats(pool, workers, (size_t)count);
+}
+
 static long advise(long count) {
     static fx_executor *pool;
     if (!pool)
@@ -112,6 +122,8 @@ static long read_clock_libc(long count) {
 CALL_ROWS(
     {"call/stats", "Read a pool's statistics, for each of its threads",
      read_stats, .n = 128000, .size = 128, .small = 2},
+    {"call/worker-stats", "Read the statistics of each of a pool's workers",
+     read_worker_stats, .n = 128000, .size = 128, .small = 2},
     {"call/sizing", "Measure a pool's workload and get advice on its size", advise, .n = 20000},
     {"call/prometheus", "Write the metrics of pools, for each pool",
      write_metrics, .n = 2000, .size = 2000, .small = 1},

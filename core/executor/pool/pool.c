@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/executor/stalls.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -129,6 +130,8 @@ int fx__pool_create(fx_executor **executor, const fx_executor_config *config,
         return -ENOMEM;
     pool->kind = kind;
     int error = init_pool(pool, config, context, whole_process);
+    if (!error)
+        error = fx__stalls_start(&pool->crew.executor, config->on_stall, config->stall_threshold);
     if (error) {
         fx__owner_release(&pool->crew.executor.owner);
         return error;

@@ -1,6 +1,7 @@
 /* Starting a pool's threads, and joining them. */
 #include "core/base/no_cancel.h"
 #include "core/executor/pool/pool.h"
+#include "core/executor/stalls.h"
 
 /* What a new thread is told. It is not in the worker, which its predecessor may still be reading.
  */
@@ -113,6 +114,7 @@ int fx__pool_start_worker(fx_pool *pool, fx_job first) {
 }
 
 void fx__pool_join(fx_executor *executor) {
+    fx__stalls_stop(executor);
     for (unsigned i = 0, count = fx__worker_count(executor->sched); i < count; i++) {
         fx_pool_worker *worker = (fx_pool_worker *)fx__worker_at(executor->sched, i);
         if (worker->joinable)

@@ -41,18 +41,23 @@ typedef struct {
     size_t stack_size; /**< Usable bytes of stack for each worker. Default 0: the system's size. */
     /** Hears of submitted tasks whose failure nobody reads. Default NULL: fx_print_failure(). */
     fx_failure_fn on_failure;
-    void *context; /**< Passed to `on_failure`. */
+    void *context; /**< Passed to `on_failure` and `on_stall`. */
     /** Its threads take no asynchronous signal, and pass that on to the processes that tasks start.
      * Default false: they have the creator's signal mask, and SIGPIPE blocked. */
     bool block_signals;
     /** How long an idle worker, or a join, spins before it sleeps; 0 never spins. Default FX_AUTO:
      * long enough to bridge a serial section of 200 us, and only while that pays. */
     int64_t spin;
+    fx_stall_hook on_stall;  /**< Optional. Hears of each task that holds a worker for too long. */
+    int64_t stall_threshold; /**< How long that is: 1 ms or more. Default 100 ms. */
 } fx_forkjoin_config;
 
 /** The default settings. */
 #define FX_FORKJOIN_CONFIG_INIT                                                                    \
-    { sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_NONE, 0, NULL, NULL, false, FX_AUTO }
+    {                                                                                              \
+        sizeof(fx_forkjoin_config), "forkjoin", FX_AUTO, FX_PIN_NONE, 0, NULL, NULL, false,        \
+            FX_AUTO, NULL, INT64_C(100000000)                                                      \
+    }
 
 /**
  * Makes a pool and starts its workers. `config` may be NULL for the defaults.

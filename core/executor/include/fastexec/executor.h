@@ -58,6 +58,20 @@ typedef void (*fx_after_hook)(const fx_task *task, int error, void *context);
 /** Runs once, after the last worker's hooks and before anyone sees the executor terminated. */
 typedef void (*fx_terminate_hook)(void *context);
 
+/** A task that has had its thread for `stall_threshold`. Valid during the hook's call. */
+typedef struct fx_stall {
+    const char *pool; /**< The pool's name. */
+    const char *task; /**< A copy of the task's name, cut to 255 bytes; NULL if it has none. */
+    int worker;       /**< The thread's fx_worker_index(). */
+    int64_t duration; /**< It has neither ended nor switched for at least this long. */
+} fx_stall;
+
+/**
+ * Runs once for each stall, as soon as that is found, on a thread that the pool starts for the
+ * purpose. The task goes on meanwhile, and may end. Other reports, and termination, wait for it.
+ */
+typedef void (*fx_stall_hook)(const fx_stall *stall, void *context);
+
 /** Is shown a task that will never start. The task is borrowed, and its `cleanup` comes later. */
 typedef void (*fx_unstarted_fn)(const fx_task *task, void *context);
 
@@ -96,6 +110,8 @@ typedef struct fx_executor_config {
     /** How long an idle worker spins before it sleeps; 0 never spins. Default FX_AUTO: about what a
      * sleep and a wake cost, and only while that pays. */
     int64_t spin;
+    fx_stall_hook on_stall;  /**< Optional. Hears of each task that holds a worker for too long. */
+    int64_t stall_threshold; /**< How long that is: 1 ms or more. Default 100 ms. */
 } fx_executor_config;
 
 /** The default settings. */
@@ -103,11 +119,11 @@ typedef struct fx_executor_config {
     {                                                                                              \
         sizeof(fx_executor_config), "fastexec", FX_AUTO, FX_AUTO, 4096, INT64_C(60000000000),      \
             FX_REJECT_ABORT, false, true, true, FX_PIN_NONE, 0, true, false, NULL, NULL, NULL,     \
-            NULL, NULL, NULL, NULL, NULL, false, FX_AUTO                                           \
+            NULL, NULL, NULL, NULL, NULL, false, FX_AUTO, NULL, INT64_C(100000000)                 \
     }
 
 /**
- * Makes an executor. It has no threads until tasks arrive.
+ * Makes an executor. It has no workers until tasks arrive.
  *
  * @param[out] executor  Receives it; unchanged on failure.
  * @param config         NULL for the defaults.

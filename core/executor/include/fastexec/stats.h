@@ -54,6 +54,7 @@ typedef struct fx_executor_stats {
     uint64_t steal_attempts; /**< Tries at that. */
     uint64_t parks;          /**< Times that a worker went to sleep. */
     uint64_t wakes;          /**< Times that one was woken for work. */
+    uint64_t stalls;         /**< Calls of `on_stall`. */
 
     fx_histogram queue_time; /**< From acceptance to start. */
     fx_histogram wall_time;  /**< From start to end. */
@@ -64,6 +65,40 @@ typedef struct fx_executor_stats {
 
 /** Fills `stats`, without holding up the executor. Returns 0, -EINVAL for NULL, or -ECHILD. */
 FX_API int fx_executor_get_stats(fx_executor *executor, fx_executor_stats *stats);
+
+/** What a worker is doing. */
+typedef enum fx_worker_state {
+    FX_WORKER_BUSY = 1,  /**< In a task, a fork or a hook, even if that is blocked. */
+    FX_WORKER_SEARCHING, /**< Looking or spinning for work, in a fork-join join too. */
+    FX_WORKER_SLEEPING,  /**< Waiting for work, or for a join, and using no CPU. */
+    FX_WORKER_ABSENT     /**< It has no thread. One that starts later carries on its figures. */
+} fx_worker_state;
+
+/**
+ * A snapshot of one worker or carrier, in nanoseconds. The three totals include the present moment,
+ * never fall, and add up to the time for which it has had a thread.
+ */
+typedef struct fx_worker_stats {
+    int worker;             /**< Its fx_worker_index(). */
+    fx_worker_state state;  /**< At this moment. */
+    int64_t busy_time;      /**< In all, as FX_WORKER_BUSY. */
+    int64_t searching_time; /**< In all, as FX_WORKER_SEARCHING. */
+    int64_t sleeping_time;  /**< In all, as FX_WORKER_SLEEPING. */
+    /** How long the current task has run without a switch; 0 unless the worker is busy. It may
+     * include a few tasks just before, if those were expected to be short. */
+    int64_t running_time;
+    int64_t fibers; /**< That have started on this carrier, and not ended. 0 in other pools. */
+} fx_worker_stats;
+
+/**
+ * Fills `workers` with up to `capacity` of the executor's workers, without holding them up. Each
+ * keeps its place from call to call. For a fork-join pool, pass fx_forkjoin_executor().
+ *
+ * @return The number of workers, which may be above `capacity`, and is 0 for a queue. Or -EINVAL
+ *         for NULL (`workers` may be, if `capacity` is 0), or -ECHILD.
+ */
+FX_API int fx_executor_get_worker_stats(fx_executor *executor, fx_worker_stats *workers,
+                                        size_t capacity);
 
 FX_END_DECLS
 

@@ -40,6 +40,8 @@ typedef struct fx_fiber_config {
     int64_t spin;
     /** The I/O calls never use io_uring. Default false: they do wherever the kernel allows. */
     bool force_epoll;
+    fx_stall_hook on_stall;  /**< Optional. Hears of each task that holds a carrier for too long. */
+    int64_t stall_threshold; /**< How long that is: 1 ms or more. Default 100 ms. */
 } fx_fiber_config;
 
 /** The default settings. */
@@ -47,7 +49,7 @@ typedef struct fx_fiber_config {
     {                                                                                              \
         sizeof(fx_fiber_config), "fastexec", FX_AUTO, true, true, false, INT64_C(1) << 20,         \
             (size_t)256 << 10, FX_PIN_NONE, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false,       \
-            FX_AUTO, false                                                                         \
+            FX_AUTO, false, NULL, INT64_C(100000000)                                               \
     }
 
 /**
