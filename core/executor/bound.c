@@ -5,7 +5,6 @@
 /* The base record takes over the job's reference, and gives it up as a task's own. */
 void fx__run_bound(fx_worker *worker, fx_job job, fx_free_at free_at) {
     FX_NO_UNWIND();
-    fx_record *record = &fx__current->record;
-    record->identity.values = record->own_values = fx__job_values(job);
+    fx__record_replace_context(&fx__current->record, fx__job_values(job));
     fx__run_unbound(worker, fx__job_unbound(job), free_at);
 }

@@ -1,6 +1,7 @@
 #include "core/executor/room.h"
 
 #include "core/base/clock.h"
+#include "core/base/error.h"
 #include "core/sched/credits.h"
 
 #include <errno.h>
@@ -50,6 +51,8 @@ static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
 }
 
 int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64_t timeout) {
+    if (timeout > 0 && fx__waiter()->keeps_time)
+        return fx__fail(-EAGAIN, "the queue is full, and a timer thread cannot wait for room");
     attempt a = {executor, room, job, FX_PUSH_FULL, false};
     int64_t deadline = fx__deadline(timeout);
     bool may_stall = deadline == FX_FOREVER && is_maker(executor, fx__waiter());

@@ -111,6 +111,7 @@ static void *keep_time(void *arg) {
     fx__thread_enter(clock->launcher, owner ? owner->name : "fastexec", "timer");
     /* If this is refused, timers still work, but every wake may be 50 us late. */
     (void)prctl(PR_SET_TIMERSLACK, 1UL);
+    fx__waiter()->keeps_time = true;
     fx__waiter()->owner = owner; /* a continuation here must not wait for termination */
     for (;;) {
         bool stopping = atomic_load(&clock->stopping);

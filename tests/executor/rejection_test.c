@@ -1,4 +1,4 @@
-#include "tests/support/executor_kit.h"
+#include "tests/support/service_kit.h"
 
 #include "core/executor/pool/pool.h"
 
@@ -265,26 +265,38 @@ static int forgive(void *unused, int cause, void **result) {
     return 0;
 }
 
-TEST(the_timer_thread_is_not_counted_as_a_blocked_worker) {
-    fx_executor_config config = sized(1, 1, 1);
-    config.rejection = FX_REJECT_BLOCK;
-    fx_executor *executor = make(config);
-    gate g;
-    gate_init(&g);
-    fx_future *running = submit_run(executor, gate_task, &g);
-    gate_await(&g, 1);
-    assert_int_equal(fx_executor_execute(executor, do_nothing, NULL), 0);
-    /* The timeout hands this step to the full pool. */
-    fx_future *step;
-    fx_step recovery = {.recover = forgive, .executor = executor};
-    assert_int_equal(fx_future_then_step(running, &recovery, &step), 0);
-    assert_int_equal(fx_future_cancel_after(running, 1), 0);
-    EVENTUALLY(fx__has_waiters(&executor->sched->room) ||
-               fx_future_state(step) != FX_FUTURE_PENDING);
-    gate_open(&g, 1);
-    assert_int_equal(finish(step), 0);
-    fx_future_release(running);
-    fx_executor_destroy(executor);
+static void execute_when_done(fx_future *future, void *executor) {
+    CHECK(fx_executor_execute(executor, do_nothing, NULL) == -EAGAIN);
+}
+
+TEST(a_timer_thread_never_waits_for_room) {
+    for (int own_thread = 0; own_thread < 2; own_thread++) {
+        fx_executor_config config = sized(1, 1, 1);
+        config.rejection = FX_REJECT_BLOCK;
+        fx_executor *executor = make(config);
+        gate g;
+        occupy(executor, &g, 1);
+        assert_int_equal(fx_executor_execute(executor, do_nothing, NULL), 0);
+        pledge first = make_pledge(), second = make_pledge();
+        fx_future *late = own_thread ? schedule_run(executor, do_nothing, NULL, AN_HOUR)
+                                     : fx_future_retain(first.future);
+        /* The timeout hands this step to the full pool. */
+        fx_future *step;
+        fx_step recovery = {.recover = forgive, .executor = executor};
+        assert_int_equal(fx_future_then_step(late, &recovery, &step), 0);
+        assert_int_equal(fx_future_on_done(late, execute_when_done, executor), 0);
+        assert_int_equal(fx_future_cancel_after(late, 1), 0);
+        EVENTUALLY(stats_of(executor).rejected == 1);
+        assert_int_equal(fx_future_cancel_after(second.future, 1), 0);
+        EVENTUALLY(fx_promise_is_cancelled(second.promise));
+        gate_open(&g, 1);
+        assert_int_equal(finish(step), 0);
+        fx_future_release(late);
+        fx_promise_complete(first.promise, NULL);
+        drop_pledge(first);
+        drop_pledge(second);
+        fx_executor_destroy(executor);
+    }
 }
 
 /* What the first worker to leave does in its exit hook. */
@@ -378,7 +390,7 @@ int main(void) {
         cmocka_unit_test(one_free_place_in_a_long_queue_lets_a_blocked_submitter_in),
         cmocka_unit_test(a_timed_submit_waits_no_less_than_asked_whatever_the_policy),
         cmocka_unit_test(the_last_worker_to_block_on_its_own_queue_is_refused),
-        cmocka_unit_test(the_timer_thread_is_not_counted_as_a_blocked_worker),
+        cmocka_unit_test(a_timer_thread_never_waits_for_room),
         cmocka_unit_test(a_retired_worker_is_not_counted_as_a_blocked_worker),
         cmocka_unit_test(a_retired_worker_that_holds_up_its_successor_is_refused),
         cmocka_unit_test(cancelled_tasks_cause_no_rejection_and_hold_no_memory),
