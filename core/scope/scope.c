@@ -67,6 +67,7 @@ int fx_scope_open(fx_scope **scope, fx_executor *executor, fx_scope_policy polic
     *made = (fx_scope){.kind = fx__subtask_kind,
                        .executor = executor,
                        .policy = policy,
+                       .generation = fx__generation,
                        .deadline = fx__deadline(timeout),
                        .references = FX_WHILE_OPEN + 1, /* and the relay's */
                        .verdict = FX_UNDECIDED};
@@ -80,7 +81,7 @@ int fx_scope_open(fx_scope **scope, fx_executor *executor, fx_scope_policy polic
 }
 
 void fx_scope_cancel(fx_scope *scope) {
-    if (scope)
+    if (scope && !fx__scope_is_inherited(scope))
         fx__scope_decide(scope, -ECANCELED, NULL);
 }
 
@@ -186,6 +187,8 @@ int fx__scope_join(fx_scope *scope, bool last_failure, fx_subtask **chosen) {
 int fx_scope_join(fx_scope *scope, void **result) {
     if (!scope)
         return fx__fail(-EINVAL, "the scope is NULL");
+    if (fx__scope_is_inherited(scope))
+        return -ECHILD;
     fx_subtask *chosen = NULL;
     int verdict = fx__scope_join(scope, false, &chosen);
     scope->error = 0;
@@ -224,9 +227,6 @@ static void end_subtasks(fx_scope *scope) {
                             .reason = FX_FOR_FUTURE,
                             .object = &subtask->future});
     }
-    fx__lock(&scope->lock);
-    scope->closed = true;
-    fx__unlock(&scope->lock);
     fx__relay_close(&scope->relay);
     fx_future_cancel(scope->timeout, false);
     fx_future_release(scope->timeout);
@@ -241,7 +241,7 @@ void fx__scope_hand_over(fx_scope *scope) {
 }
 
 void fx_scope_close(fx_scope *scope) {
-    if (!scope)
+    if (!scope || fx__scope_is_inherited(scope))
         return;
     end_subtasks(scope);
     for (fx_subtask *subtask = NULL; (subtask = fx__subtask_after(scope, subtask));) {

@@ -4,6 +4,7 @@
 #define FX_SCOPE_SCOPE_H
 
 #include "core/base/container.h"
+#include "core/base/process.h"
 #include "core/executor/executor.h"
 #include "core/task/relay.h"
 
@@ -37,6 +38,7 @@ struct fx_scope {
     /* Workers read these, so the fields that a fork writes are a line away. */
     fx_future_kind kind; /* of its subtasks, and so their way back to it */
     fx_scope_policy policy;
+    unsigned generation; /* of the process that opened it */
     fx_executor *executor;
     int64_t deadline;
     fx_future *timeout; /* cancelled at the deadline; NULL without one */
@@ -54,7 +56,6 @@ struct fx_scope {
     fx_subtask_block *block;
     fx_subtask *unused;
     size_t room; /* at `unused` */
-    bool closed; /* the handles are being released */
 
     /* The joiner's own. */
     fx_subtask *joined; /* it and all before it have ended */
@@ -66,6 +67,11 @@ extern const fx_future_kind fx__subtask_kind;
 
 static inline fx_scope *fx__scope_of(const fx_future *subtask) {
     return FX_CONTAINER_OF(subtask->kind, fx_scope, kind);
+}
+
+/* In the child of a fork(), its subtasks will never end and its lock may be held for good. */
+static inline bool fx__scope_is_inherited(const fx_scope *scope) {
+    return scope->generation != fx__generation;
 }
 
 /* The subtask after `previous`, or the first for NULL. */

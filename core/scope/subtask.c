@@ -2,7 +2,6 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/scope/scope.h"
-#include "core/task/stage.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -293,13 +292,13 @@ static int refuse(fx_scope *scope, int error) {
 int fx_scope_fork_task(fx_scope *scope, const fx_task *task, fx_future **future) {
     if (!scope)
         return fx__fail(-EINVAL, "the scope is NULL");
+    if (fx__scope_is_inherited(scope))
+        return -ECHILD;
     int error = fx__check_task(task);
     if (error)
         return refuse(scope, error);
     if (is_decided(scope) || is_out_of_time(scope))
         return fx__fork_cancelled(task, future);
-    if ((error = fx__executor_check(scope->executor)))
-        return error;
 
     fx__lock(&scope->lock);
     bool open = !is_decided(scope);

@@ -156,6 +156,16 @@ static inline bool fx__future_is_stranded(fx_future *future) {
            !(fx__future_word(future) & FX_DONE);
 }
 
+/* A handle, for a caller that has none but knows that the memory lasts. Only a holder may add a
+ * hold to a future that has ended, so this is then NULL. */
+static inline fx_future *fx__future_retain_if_pending(fx_future *future) {
+    uint64_t word = fx__future_word(future);
+    while (!(word & FX_DONE))
+        if (atomic_compare_exchange_weak(&future->signal.word, &word, word + FX_HOLD))
+            return future;
+    return NULL;
+}
+
 /* Sets FX_ENTRY, and `flags`, on a future that has no entry. False if it is cancelled. */
 bool fx__future_enter(fx_future *future, uint64_t flags);
 

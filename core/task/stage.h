@@ -43,16 +43,6 @@ void fx__stage_keep(fx_stage *stage, fx_future *source);
 /* By the claimer: ends the stage as `source` has ended. */
 void fx__stage_pass_on(fx_stage *stage, fx_future *source);
 
-/* A handle, for a caller that has none but knows that the memory lasts. Only a holder may add a
- * hold to a future that has ended, so this is then NULL. */
-static inline fx_future *fx__future_retain_if_pending(fx_future *future) {
-    uint64_t word = fx__future_word(future);
-    while (!(word & FX_DONE))
-        if (atomic_compare_exchange_weak(&future->signal.word, &word, word + FX_HOLD))
-            return future;
-    return NULL;
-}
-
 /* Reads the error of a future that has not succeeded: its task's, or -ECANCELED. */
 static inline int fx__cause(fx_future *future) {
     int error = fx_future_error(future);

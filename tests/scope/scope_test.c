@@ -1,5 +1,8 @@
 #include "tests/support/service_kit.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <stdlib.h>
 
 static fx_scope *open_scope(fx_executor *executor, fx_scope_policy policy, int64_t timeout) {
@@ -189,6 +192,29 @@ TEST(the_timeout_ends_a_wait_for_room) {
     fx_executor_destroy(executor);
 }
 
+TEST(in_a_forked_child_a_scope_refuses_and_its_close_waits_for_nothing) {
+    fx_executor *executor = make_either(1, NULL);
+    fx_scope *scope = open_scope(executor, FX_SCOPE_ALL_SUCCEED, AN_HOUR);
+    gate g;
+    gate_init(&g);
+    spawn(scope, gate_task, &g);
+    gate_await(&g, 1);
+    pid_t child = fork();
+    if (child == 0) {
+        bool refuses = fx_scope_fork(scope, echo, NULL, NULL) == -ECHILD &&
+                       fx_scope_join(scope, NULL) == -ECHILD;
+        fx_scope_cancel(scope);
+        fx_scope_close(scope);
+        _exit(!refuses);
+    }
+    int status;
+    assert_true(waitpid(child, &status, 0) == child && status == 0);
+    gate_open(&g, 1);
+    assert_int_equal(fx_scope_join(scope, NULL), 0);
+    fx_scope_close(scope);
+    fx_executor_destroy(executor);
+}
+
 TEST(a_refused_fork_is_a_failed_subtask) {
     for (int round = 0; round < 6; round++) {
         fx_scope_policy policy = (fx_scope_policy)(round / 2);
@@ -362,6 +388,7 @@ int main(void) {
         cmocka_unit_test(join_leaves_a_cancelled_body_running_and_close_waits_for_it),
         cmocka_unit_test(the_timeout_runs_from_the_open),
         cmocka_unit_test(the_timeout_ends_a_wait_for_room),
+        cmocka_unit_test(in_a_forked_child_a_scope_refuses_and_its_close_waits_for_nothing),
         cmocka_unit_test(a_refused_fork_is_a_failed_subtask),
         cmocka_unit_test(an_interrupt_ends_the_join_and_cancels_the_scope),
         cmocka_unit_test(workers_may_join_scopes_on_their_own_executor),

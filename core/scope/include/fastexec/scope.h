@@ -79,7 +79,8 @@ FX_API void fx_scope_cancel(fx_scope *scope);
 /**
  * Cancels what has not ended, waits for the bodies that borrow their `arg`, and frees the scope.
  * The wait cannot be interrupted. Bodies that own their `arg` are left to finish by themselves.
- * Failures that nobody has read go to `on_failure`. NULL is ignored.
+ * Failures that nobody has read go to `on_failure`. NULL is ignored, and so is a scope that was
+ * inherited through `fork()`.
  */
 FX_API void fx_scope_close(fx_scope *scope);
 
