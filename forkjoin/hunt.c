@@ -134,8 +134,11 @@ static void sleep_in_join(fx_thief *thief, fx_timesheet *sheet) {
     atomic_store(&seat->awaited, thief->ancestor);
     atomic_fetch_add(&seat->pool->sleeping_joins, 1);
     fx__spend_time(sheet, FX_SLEEPING);
-    fx__wait(&(fx_wait){
-        .ready = done_or_may_help, .arg = thief, .queue = &seat->joiner, .deadline = FX_FOREVER});
+    fx__wait(&(fx_wait){.ready = done_or_may_help,
+                        .arg = thief,
+                        .queue = &seat->joiner,
+                        .deadline = FX_FOREVER,
+                        .reason = FX_FOR_JOIN});
     fx__spend_time(sheet, FX_SEARCHING);
     atomic_fetch_sub(&seat->pool->sleeping_joins, 1);
     atomic_store(&seat->awaited, NULL);

@@ -140,7 +140,9 @@ int fx__crew_await_idle(fx_executor *executor, int64_t deadline, bool interrupti
                                .arg = sched,
                                .queue = &sched->quiet,
                                .deadline = deadline,
-                               .interruptible = interruptible});
+                               .interruptible = interruptible,
+                               .reason = FX_FOR_IDLENESS,
+                               .object = executor});
 }
 
 /* ---- Statistics */

@@ -186,7 +186,8 @@ static bool doze(fx_sched *sched, bool (*attempt)(void *), void *arg, int64_t de
                     .arg = sched,
                     .queue = &sched->drained,
                     .deadline = MIN(soon, deadline),
-                    .interruptible = true};
+                    .interruptible = true,
+                    .reason = FX_FOR_ROOM};
     while (!is_drained(sched)) {
         bool drained = fx__give_way(wait.ready, sched, wait.deadline) || fx__wait(&wait) == 0;
         if (attempt(arg))
@@ -221,7 +222,8 @@ int fx__sched_await_room(fx_sched *sched, bool (*attempt)(void *), void *arg, in
                                         .arg = &self,
                                         .queue = &sched->room,
                                         .deadline = MIN(look_at, deadline),
-                                        .interruptible = true});
+                                        .interruptible = true,
+                                        .reason = FX_FOR_ROOM});
         if (self.admitted || error == -EINTR || (error && deadline <= look_at))
             return error;
         self.patience = error ? 2 * self.patience : DOZE;
