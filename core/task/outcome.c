@@ -1,4 +1,5 @@
 /* Producing a future's outcome, and waiting for it. */
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/unwind.h"
@@ -75,6 +76,7 @@ static int no_future(void) {
 int fx_future_get(fx_future *future, int64_t timeout, void **result) {
     if (!future)
         return no_future();
+    fx__spend_budget(timeout);
     int error = is_done(future) ? 0 : fx__future_await(future, timeout);
     if (error)
         return error;

@@ -53,10 +53,14 @@ static int take_completion(int64_t timeout) {
     return error;
 }
 
+static int get(int64_t timeout) {
+    return fx_future_get(done, timeout, NULL);
+}
+
 typedef int (*ready_call)(int64_t timeout);
 
-static ready_call calls[] = {acquire,   lock,         lock_to_read,  lock_to_write,  pass_latch,
-                             send_item, receive_item, select_future, take_completion};
+static ready_call calls[] = {acquire,   lock,         lock_to_read,  lock_to_write,   pass_latch,
+                             send_item, receive_item, select_future, take_completion, get};
 
 /* ---- A caller and its neighbour */
 
