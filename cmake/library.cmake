@@ -2,7 +2,7 @@
 
 # In the order that includes may point: each module sees only those before it.
 set(modules topology core/base core/sched core/task core/sync core/executor core/executor/pool
-    core/timer core/scope core/io core/fiber core/observe
+    core/executor/queue core/timer core/scope core/io core/fiber core/observe
     forkjoin forkjoin/algorithms forkjoin/algorithms/sort)
 
 set(library_sources "")

@@ -24,6 +24,10 @@ static inline void fx__count(fx_counter *counter) {
     fx__count_many(counter, 1);
 }
 
+static inline void fx__uncount(fx_counter *counter) {
+    fx__count_many(counter, UINT64_MAX);
+}
+
 /* Takes a reference, unless the last has gone. */
 static inline bool fx__add_unless_zero(_Atomic(size_t) *count) {
     size_t seen = atomic_load(count);

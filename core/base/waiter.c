@@ -67,8 +67,8 @@ int fx__wait(const fx_wait *wait) {
     fx_parker *parker = wait->parker ? wait->parker : &self->parker;
     /* A fiber's carrier hears the stop for it, and then wakes it. */
     const fx_identity *task = &self->record.identity;
-    fx_signal *signals[] = {task->cancel,
-                            self->parker.ops && task->stop == self->stop ? NULL : task->stop};
+    bool is_carriers = self->parker.ops && !self->shift && task->stop == self->stop;
+    fx_signal *signals[] = {task->cancel, is_carriers ? NULL : task->stop};
     fx_wait_node nodes[] = {{.parker = parker}, {.parker = parker}};
     size_t count = wait->interruptible ? 2 : 0;
 

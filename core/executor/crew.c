@@ -11,20 +11,20 @@ int fx__crew_init(fx_crew *crew, const fx_thread_settings *threads, fx_sched_set
     fx_executor *executor = &crew->executor;
     if (sched.spin < 0 && sched.spin != FX_AUTO)
         return fx__fail(-EINVAL, "spin (%" PRId64 ") is negative, and not FX_AUTO", sched.spin);
-    int error = fx__launcher_create(&executor->launcher, threads);
+    int error = fx__launcher_create(&crew->launcher, threads);
     if (error)
         return error;
     crew->stack_size = threads->stack_size ? threads->stack_size : fx__default_stack_size();
     executor->sched = &crew->sched;
     sched.name = executor->owner.name;
-    sched.placement = fx__launcher_placement(executor->launcher);
+    sched.placement = fx__launcher_placement(crew->launcher);
     return fx__sched_init(&crew->sched, &sched);
 }
 
 void fx__crew_free(fx_executor *executor) {
     fx__stalls_free(executor);
     fx__sched_destroy(&((fx_crew *)executor)->sched);
-    fx__launcher_destroy(executor->launcher);
+    fx__launcher_destroy(((fx_crew *)executor)->launcher);
 }
 
 fx_worker *fx__crew_add(fx_crew *crew, size_t size) {
@@ -67,12 +67,11 @@ int fx__crew_push(fx_crew *crew, fx_job job, uint64_t ignore) {
 }
 
 int fx__crew_push_due(fx_crew *crew, fx_job job, uint64_t ignore) {
-    atomic_fetch_or(&fx__job_future(job)->signal.word, FX_DUE);
-    atomic_fetch_add(&crew->executor.due, 1);
+    fx__executor_note_due(&crew->executor, job);
     int result = fx__crew_push(crew, job, ignore | FX_INBOX_CLOSED | FX_INBOX_FULL);
     if (result != 0)
-        atomic_fetch_sub(&crew->executor.due, 1);
-    /* Timers are counted apart. Where credits last, one does use up a worker or a fiber. */
+        fx__executor_unnote_due(&crew->executor, job);
+    /* It is counted apart. Where credits last, it does use up a worker or a fiber. */
     else if (!crew->credits_last)
         fx__credit_free(&crew->sched);
     return result;
@@ -93,7 +92,7 @@ bool fx__crew_is_dead(fx_job job) {
 /* Claims a job that will not run, and frees its credit unless a cancel has. */
 static bool withdraw(fx_crew *crew, fx_job job) {
     bool live = fx__executor_claim(&crew->executor, job);
-    if (fx__job_has_credit(job) ? live : crew->credits_last)
+    if (fx__job_has_credit(job) ? live : crew->credits_last && fx__job_has_spare_credit(job))
         fx__credit_free(&crew->sched);
     return live;
 }
@@ -110,7 +109,7 @@ bool fx__crew_drop(fx_crew *crew, fx_job job, int error, fx_unstarted_fn each, v
     if (live)
         fx__executor_drop(&crew->executor, job, error, each, context);
     fx__sched_settle(&crew->sched, 1);
-    return live;
+    return live && !fx__job_is_turn(job);
 }
 
 /* ---- The lifecycle */

@@ -5,6 +5,7 @@
 
 #include "core/base/container.h"
 #include "core/base/probe.h"
+#include "core/base/thread.h"
 #include "core/executor/executor.h"
 #include "core/executor/sampler.h"
 #include "core/sched/worker.h"
@@ -15,7 +16,9 @@ typedef struct {
     /* A job keeps its credit until it ends, not just until it starts. The bound is then on the
      * tasks alive (fibers), or follows the idle workers, who each add a credit (a hand-off). */
     bool credits_last;
-    size_t stack_size; /* that each of its threads has at least */
+    size_t stack_size;     /* that each of its threads has at least */
+    fx_launcher *launcher; /* starts the timer thread, too */
+    fx_thread_hook on_thread_start, on_thread_exit;
     fx_sched sched;
     fx_sampler sampler;
 } fx_crew;
@@ -71,7 +74,8 @@ int fx__crew_push(fx_crew *crew, fx_job job, uint64_t ignore);
 /* For ops->admit_due. Returns 0, -ENOMEM, or FX_PUSH_SHORT unless that is in `ignore`. */
 int fx__crew_push_due(fx_crew *crew, fx_job job, uint64_t ignore);
 
-/* fx__executor_drop() for a job that was taken from the scheduler. False if it was already dead. */
+/* fx__executor_drop() for a job that was taken from the scheduler. False if it was already dead,
+ * or is not a task. */
 bool fx__crew_drop(fx_crew *crew, fx_job job, int error, fx_unstarted_fn each, void *context);
 
 /* ---- Running jobs (run.c) */

@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/process.h"
+#include "core/executor/shift.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,8 @@ static void free_executor(fx_future_owner *owner) {
     fx_attachment *timers = atomic_load(&executor->timers);
     if (timers)
         timers->ops->free(timers);
+    if (executor->express)
+        fx__owner_release(&executor->express->owner);
     executor->ops->free(executor);
     free(executor);
 }
@@ -28,7 +31,7 @@ static void try_run(fx_future_owner *owner, fx_future *future) {
         executor->ops->lend(executor, future);
 }
 
-static const fx_owner_ops owner_ops = {hear_cancel, try_run, free_executor};
+static const fx_owner_ops owner_ops = {hear_cancel, try_run, fx__help_in_family, free_executor};
 
 fx_executor *fx__executor_of(fx_future_owner *owner) {
     return owner && owner->ops == &owner_ops ? (fx_executor *)owner : NULL;
@@ -36,6 +39,10 @@ fx_executor *fx__executor_of(fx_future_owner *owner) {
 
 void fx__executor_drop(fx_executor *executor, fx_job job, int error, fx_unstarted_fn each,
                        void *context) {
+    if (job.code == FX_JOB_TURN)
+        ((fx_executor *)job.data)->ops->drop_turn(job.data, error, each, context);
+    if (fx__job_is_turn(job))
+        return;
     fx_values *values = fx__job_values(job);
     fx_task task = fx__job_task(fx__job_unbound(job));
     fx_future *future = fx__job_future(job);

@@ -3,15 +3,15 @@
 #ifndef FX_EXECUTOR_EXECUTOR_H
 #define FX_EXECUTOR_EXECUTOR_H
 
-#include "core/base/thread.h"
 #include "core/executor/job.h"
 
 #include <fastexec/stats.h>
 
+#include <sys/queue.h>
+
 /* The settings that fx_executor_config and its like have in common, under the same names. */
 typedef struct {
     bool sampling, delayed_after_shutdown, periodic_after_shutdown;
-    fx_thread_hook on_thread_start, on_thread_exit;
     fx_before_hook before_task;
     fx_after_hook after_task;
     fx_terminate_hook on_terminate;
@@ -20,8 +20,7 @@ typedef struct {
 
 #define FX_SETTINGS_OF(c)                                                                          \
     ((fx_settings){(c).sampling, (c).delayed_after_shutdown, (c).periodic_after_shutdown,          \
-                   (c).on_thread_start, (c).on_thread_exit, (c).before_task, (c).after_task,       \
-                   (c).on_terminate, (c).context})
+                   (c).before_task, (c).after_task, (c).on_terminate, (c).context})
 
 /* A timeout that stands for the executor's own way of rejecting. */
 #define FX_BY_POLICY INT64_C(-1)
@@ -29,8 +28,8 @@ typedef struct {
 typedef struct {
     /* Admits a job, or applies the policy. On an error the job is still the caller's. */
     int (*admit)(fx_executor *, fx_job, int64_t timeout);
-    /* Admits an FX_JOB_DUE, past the bound and past shutdown. The caller keeps the executor open.
-     */
+    /* Admits an FX_JOB_DUE or FX_JOB_TURN, past the bound and past shutdown. The caller keeps the
+     * executor open. */
     int (*admit_due)(fx_executor *, fx_job);
     /* A task that was waiting has been cancelled. */
     void (*free_credit)(fx_executor *);
@@ -41,13 +40,20 @@ typedef struct {
     /* Adds to the common figures. */
     void (*stats)(fx_executor *, fx_executor_stats *);
 
+    /* A queue's. `has_duty` says that this is the turn it asked for. Returns whether a job ran. */
+    bool (*take_turn)(fx_executor *, bool has_duty);
+    /* The turn that it asked for will not come; as fx__executor_drop(). */
+    void (*drop_turn)(fx_executor *, int error, fx_unstarted_fn each, void *context);
+    /* Whether it has as many jobs in progress as it may. */
+    bool (*is_at_limit)(fx_executor *);
+
     /* The steps of its end, in order. */
     void (*close)(fx_executor *);     /* under the lock: refuse new tasks */
     void (*interrupt)(fx_executor *); /* under the lock, for shutdown-now */
     /* Optional, for shutdown-now. Takes back the waiting tasks with fx__executor_drop(). */
     void (*drain)(fx_executor *, fx_unstarted_fn each, void *context);
     void (*wind_down)(fx_executor *); /* no timer is left: end once the tasks have */
-    void (*join)(fx_executor *);      /* after termination, by destroy */
+    void (*join)(fx_executor *);      /* optional: after termination, by destroy */
     void (*free)(fx_executor *);      /* what the kind has added; the executor is freed after */
 
     bool runs_fibers;
@@ -73,26 +79,31 @@ struct fx_executor {
     fx_future_owner owner; /* its references keep all of this memory */
     const fx_executor_ops *ops;
     struct fx_sched *sched; /* may be NULL. A job that it takes at once needs no ops->admit */
-    fx_launcher *launcher;  /* starts the timer thread, too */
     unsigned generation;
-    bool is_borrowed; /* it belongs to a fork-join pool, so the user must not destroy it */
+    bool is_borrowed;          /* it belongs to a fork-join pool, so the user must not destroy it */
+    bool is_serial;            /* a queue that runs one job at a time */
+    atomic_bool has_shut_down; /* the first of its `sources` has been dropped */
+    fx_executor *parent;       /* a queue's, which it keeps open until it has terminated */
     fx_settings settings;
+    fx_reject_fn on_reject;
     _Atomic(fx_rejection) rejection;
     _Atomic(int) state;
     _Atomic(fx_attachment *) timers;
 
     fx_lock lock; /* orders changes of state against adding a worker or attaching timers */
+    _Atomic(unsigned) drainers; /* calls of shutdown-now that are emptying the queue */
     _Atomic(size_t) sources; /* that may add jobs: 1 until shutdown, and fx__executor_keep_open() */
     _Atomic(size_t) users;   /* that put off termination: 1 for the sources, each thread or call */
-    _Atomic(size_t) drainers; /* calls of shutdown-now that are emptying the queue */
-    fx_wait_queue changed;    /* woken when a drain ends, and at termination */
+    fx_wait_queue changed;   /* woken when a drain ends, and at termination */
+
+    LIST_HEAD(, fx_executor) children; /* under the lock: its queues that have not terminated */
+    LIST_ENTRY(fx_executor) sibling;   /* under the parent's lock */
+    fx_executor *express; /* a reference to the child that its high queues are on, or NULL */
 
     _Atomic(uint64_t) rejected, discarded, caller_runs;
     _Atomic(uint64_t) cancelled; /* before they started */
     _Atomic(int64_t) due;        /* timers that have been admitted, and not yet taken */
 };
-
-_Static_assert(sizeof(fx_executor) <= 256, "an executor with no threads is small");
 
 /* Sets up a zeroed executor. If this fails, fx__owner_release() still frees it. */
 int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops, const char *name,
@@ -101,13 +112,32 @@ int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops, const c
 /* NULL unless the owner is an executor. */
 fx_executor *fx__executor_of(fx_future_owner *owner);
 
+/* The pool under a queue that has not terminated; any other executor itself. */
+static inline fx_executor *fx__executor_root(fx_executor *executor) {
+    while (executor->parent)
+        executor = executor->parent;
+    return executor;
+}
+
 /* Refuses NULL, and an executor inherited through fork(). */
 int fx__executor_check(const fx_executor *executor);
 
-/* Takes on a job that has left the queue. False if it has nothing left to run, and is now gone. */
-static inline bool fx__executor_claim(fx_executor *executor, fx_job job) {
+/* These two follow a job that ops->admit_due is given into the queue, and out of it. */
+static inline void fx__executor_note_due(fx_executor *executor, fx_job job) {
+    if (job.code == FX_JOB_DUE) {
+        atomic_fetch_or(&fx__job_future(job)->signal.word, FX_DUE);
+        atomic_fetch_add(&executor->due, 1);
+    }
+}
+
+static inline void fx__executor_unnote_due(fx_executor *executor, fx_job job) {
     if (job.code == FX_JOB_DUE)
         atomic_fetch_sub(&executor->due, 1);
+}
+
+/* Takes on a job that has left the queue. False if it has nothing left to run, and is now gone. */
+static inline bool fx__executor_claim(fx_executor *executor, fx_job job) {
+    fx__executor_unnote_due(executor, job);
     return fx__job_claim(job);
 }
 
@@ -130,6 +160,9 @@ int fx__executor_offer(fx_executor *executor, fx_future *future, int64_t timeout
 int fx__executor_follow(fx_executor *executor, const fx_task *task, int64_t timeout,
                         fx_future **handle);
 
+/* Admits a queue's turn, as ops->admit_due does. */
+int fx__executor_admit_turn(fx_executor *executor, fx_job turn);
+
 /* Whether the caller may hand this job over although the executor has been shut down. */
 bool fx__executor_lets_follow(fx_executor *executor, fx_job job);
 
@@ -143,10 +176,14 @@ void fx__executor_let_close(fx_executor *executor);
 bool fx__executor_keep_alive(fx_executor *executor);
 void fx__executor_let_end(fx_executor *executor);
 
+/* Under the parent's lock. Makes a new queue its child. Returns 0 or -ESHUTDOWN. */
+int fx__executor_adopt(fx_executor *parent, fx_executor *child);
+
 /* Waits until no shutdown-now is emptying the queue. */
 void fx__executor_await_drain(fx_executor *executor);
 
-/* fx_executor_destroy(), for a caller that may. The memory stays until fx__owner_release(). */
-void fx__executor_end(fx_executor *executor);
+/* fx_executor_destroy(), for a caller that is not inside it. The memory stays until
+ * fx__owner_release(). Only a queue can fail, with -EDEADLK. */
+int fx__executor_end(fx_executor *executor);
 
 #endif

@@ -11,6 +11,8 @@ enum {
     FX_JOB_FUTURE, /* an fx_future with FX_ENTRY and FX_CREDITED */
     FX_JOB_FIRST,  /* one with FX_ENTRY alone, that a new worker starts on */
     FX_JOB_DUE,    /* the same, for a timer that has fallen due */
+    FX_JOB_TURN,   /* an fx_executor: a queue, whose turn this is */
+    FX_JOB_URGENT, /* the same, but an extra one that was never queued */
     FX_JOB_STAMP,  /* an fx_stamp, which holds another job */
     FX_JOB_PLAIN,  /* and up: an fx_run_fn */
 };
@@ -22,7 +24,16 @@ enum {
 
 /* Whether it counts against the bound until it starts or is cancelled. */
 static inline bool fx__job_has_credit(fx_job job) {
-    return job.code != FX_JOB_FIRST && job.code != FX_JOB_DUE;
+    return job.code < FX_JOB_FIRST || job.code > FX_JOB_URGENT;
+}
+
+/* Whether it has none, but uses one up all the same where credits last until a job ends. */
+static inline bool fx__job_has_spare_credit(fx_job job) {
+    return job.code >= FX_JOB_FIRST && job.code <= FX_JOB_TURN;
+}
+
+static inline bool fx__job_is_turn(fx_job job) {
+    return job.code == FX_JOB_TURN || job.code == FX_JOB_URGENT;
 }
 
 static inline fx_run_fn fx__job_function(fx_job job) {

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/executor/shift.h"
 #include "core/sched/credits.h"
 
 #include <errno.h>
@@ -46,7 +47,7 @@ static bool try_again_as_maker(void *arg) {
 
 /* The timer thread and a carrier's hooks work for the executor too, but make no room. */
 static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
-    return waiter->owner == &executor->owner && waiter->worker &&
+    return waiter->worker && fx__is_inside(executor) &&
            (!executor->ops->runs_fibers || waiter->parker.ops);
 }
 
@@ -56,9 +57,16 @@ int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64
     attempt a = {executor, room, job, FX_PUSH_FULL, false};
     int64_t deadline = fx__deadline(timeout);
     bool may_stall = deadline == FX_FOREVER && is_maker(executor, fx__waiter());
-    int error = fx__sched_await_room(executor->sched, may_stall ? try_again_as_maker : try_again,
-                                     &a, deadline);
-    if (error && timeout <= 0)
+    fx_wait wait = {.ready = may_stall ? try_again_as_maker : try_again,
+                    .arg = &a,
+                    .queue = room->waiters,
+                    .deadline = deadline,
+                    .interruptible = true,
+                    .reason = FX_FOR_ROOM,
+                    .object = executor};
+    int error = executor->sched ? fx__sched_await_room(executor->sched, wait.ready, &a, deadline)
+                                : fx__executor_wait(executor, &wait);
+    if (error && timeout <= 0 && executor->sched)
         fx__credits_recall(executor->sched);
     if (a.stalled) {
         fx__lock(room->stall_lock);

@@ -1,10 +1,8 @@
 /* Running a job on one of a crew's workers, with its hooks, counts and samples. */
-#include "core/base/clock.h"
 #include "core/base/everyone.h"
 #include "core/base/unwind.h"
 #include "core/executor/crew.h"
-
-#include <errno.h>
+#include "core/executor/hooks.h"
 
 static void call_thread_hook(fx_worker *worker, fx_thread_hook hook) {
     FX_NO_UNWIND();
@@ -18,19 +16,18 @@ static void call_thread_hook(fx_worker *worker, fx_thread_hook hook) {
 }
 
 void fx__member_begin(fx_worker *worker) {
-    fx_executor *executor = &fx__crew_of(worker)->executor;
     fx__worker_clock_in(worker);
-    fx__worker_enter(executor->launcher, executor->owner.name, ((fx_member *)worker)->number);
+    fx_crew *crew = fx__crew_of(worker);
+    fx__worker_enter(crew->launcher, crew->executor.owner.name, ((fx_member *)worker)->number);
     fx__current = &worker->waiter;
     fx__list_thread(&worker->waiter);
     /* The last task to be run out of turn has a quarter of the stack. */
-    worker->waiter.stack_floor =
-        (uintptr_t)__builtin_frame_address(0) - fx__crew_of(worker)->stack_size / 4 * 3;
-    call_thread_hook(worker, executor->settings.on_thread_start);
+    worker->waiter.stack_floor = (uintptr_t)__builtin_frame_address(0) - crew->stack_size / 4 * 3;
+    call_thread_hook(worker, crew->on_thread_start);
 }
 
 void fx__member_end(fx_worker *worker) {
-    call_thread_hook(worker, fx__crew_of(worker)->executor.settings.on_thread_exit);
+    call_thread_hook(worker, fx__crew_of(worker)->on_thread_exit);
     fx__unlist_thread();
     fx__current = NULL;
     fx__worker_clock_out(worker);
@@ -51,33 +48,6 @@ void fx__run_tidy(fx_worker *worker, fx_job job, int error) {
     fx__record_clean(&fx__current->record);
 }
 
-static int call_body(void *arg) {
-    fx_job job = *(fx_job *)arg;
-    fx_future *future = fx__job_future(job);
-    if (future)
-        return fx__body_call(fx__current, future);
-    return fx__record_outcome(fx__current, fx__job_function(job)(job.data));
-}
-
-static int call(fx_worker *worker, fx_job job) {
-    if (!worker->turn.shows_names)
-        return call_body(&job);
-    return fx__turn_call_named(&worker->turn, fx__job_task(job).name, call_body, &job);
-}
-
-static int call_timed(fx_worker *worker, fx_job job, uint64_t weight) {
-    fx_crew *crew = fx__crew_of(worker);
-    /* Fibers share their thread's CPU clock. */
-    bool has_cpu = !crew->executor.ops->runs_fibers;
-    int64_t cpu = has_cpu ? fx__thread_cpu_time() : 0;
-    int64_t start = fx_now();
-    fx__turn_stamp(&worker->turn, start);
-    int error = call(worker, job);
-    int64_t wall = fx_now() - start;
-    fx__sample_run(&crew->sampler, weight, wall, has_cpu ? fx__thread_cpu_time() - cpu : -1);
-    return error;
-}
-
 /* Says when a job next needs hooks or timing, and returns the weight of this one's sample, or 0. */
 static uint64_t review(fx_worker *worker, const fx_settings *settings) {
     fx_sample_plan *plan = &((fx_member *)worker)->runs;
@@ -91,18 +61,9 @@ static uint64_t review(fx_worker *worker, const fx_settings *settings) {
 static int call_hooked(fx_worker *worker, fx_job job) {
     FX_NO_UNWIND();
     fx_crew *crew = fx__crew_of(worker);
-    const fx_settings *settings = &crew->executor.settings;
-    fx_task task = fx__job_task(job);
-    uint64_t weight = review(worker, settings);
+    uint64_t weight = review(worker, &crew->executor.settings);
     fx__count(&worker->begun);
-    if (settings->before_task)
-        settings->before_task(&task, settings->context);
-    FX_PROBE(start, worker->sched->settings.name, task.arg);
-    int error = weight ? call_timed(worker, job, weight) : call(worker, job);
-    FX_PROBE(finish, worker->sched->settings.name, error);
-    if (settings->after_task)
-        settings->after_task(&task, error, settings->context);
-    return error;
+    return fx__call_hooked(&crew->executor, job, &crew->sampler, weight);
 }
 
 FX_HOT int call_unhooked(fx_worker *worker, fx_waiter *self, fx_future *future) {
@@ -130,12 +91,19 @@ FX_HOT void run_future(fx_worker *worker, fx_future *future) {
                     : call_hooked(worker, (fx_job){FX_JOB_FUTURE, future});
     fx__body_end(self, &beneath, future, error);
     fx__count(&worker->completed);
-    bool cancelled = fx__future_word(future) & (FX_CANCELLED_BIT | FX_INTERRUPT);
+    bool cancelled = fx__was_cancelled(future);
     if (cancelled)
         fx__count(&worker->cancelled);
-    if (error && !(cancelled && error == -EINTR))
+    if (fx__is_failure(error, cancelled))
         fx__count(&worker->failed);
     fx__future_ran(future, error);
+}
+
+static void run_turn(fx_worker *worker, fx_job job) {
+    fx_executor *queue = job.data;
+    queue->ops->take_turn(queue, job.code == FX_JOB_TURN);
+    if (!atomic_load(&worker->sched->urgent))
+        worker->urgent_streak = 0;
 }
 
 void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at) {
@@ -153,12 +121,14 @@ void fx__run_in_full(fx_worker *worker, fx_job job, fx_free_at free_at) {
         fx__credit_keep(worker);
     if (live && fx__job_future(job))
         run_future(worker, job.data);
+    else if (fx__job_is_turn(job))
+        run_turn(worker, job);
     else if (live)
         run_plain(worker, job);
     if (fx__record_is_dirty(&fx__current->record)) /* by a cleanup */
         fx__record_clean(&fx__current->record);
     /* A cancel has already freed the credit of a dead job that had one. */
-    if (free_at == FX_FREE_AT_END && (live || !has_credit))
+    if (free_at == FX_FREE_AT_END && (has_credit ? live : fx__job_has_spare_credit(job)))
         fx__credit_keep(worker);
     fx__worker_settle(worker);
 }

@@ -105,9 +105,13 @@ void fx__sample_run(fx_sampler *sampler, uint64_t weight, int64_t wall, int64_t 
         record(&sampler->cpu_time, weight, MIN(cpu, wall));
 }
 
+void fx__sample_waited(fx_sampler *sampler, uint64_t weight, int64_t queued_at) {
+    record(&sampler->queue_time, weight, fx_now() - queued_at);
+}
+
 fx_job fx__sample_wait(fx_sampler *sampler, fx_job job) {
     const fx_stamp *used = job.data;
-    record(&sampler->queue_time, used->weight, fx_now() - used->queued_at);
+    fx__sample_waited(sampler, used->weight, used->queued_at);
     return fx__unstamp(job);
 }
 

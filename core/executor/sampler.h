@@ -47,6 +47,8 @@ uint64_t fx__sample_due(fx_sample_plan *plan, fx_sched *sched, uint64_t number, 
 /* `cpu` is negative if it is not known. */
 void fx__sample_run(fx_sampler *sampler, uint64_t weight, int64_t wall, int64_t cpu);
 
+void fx__sample_waited(fx_sampler *sampler, uint64_t weight, int64_t queued_at);
+
 /* Before a push to the inbox, or to the worker's deque. Each gives the job, or a stamp holding it.
  */
 fx_job fx__stamp_next(fx_sampler *sampler, fx_sched *sched, fx_job job);

@@ -116,7 +116,7 @@ static void sleep_while_idle(fx_crew *crew) {
 static void *watch(void *arg) {
     fx_crew *crew = arg;
     fx_stalls *stalls = stalls_of(crew);
-    fx__thread_enter(crew->executor.launcher, crew->executor.owner.name, "stall");
+    fx__thread_enter(crew->launcher, crew->executor.owner.name, "stall");
     fx__waiter()->owner = &crew->executor.owner; /* the hook must not wait for termination */
     while (!is_stopping(stalls)) {
         if (!inspect_all(crew))
@@ -138,7 +138,8 @@ int fx__stalls_start(fx_executor *crew, fx_stall_hook hook, int64_t threshold) {
     stalls->hook = hook;
     stalls->threshold = threshold;
     crew->sched->watcher = &stalls->watcher;
-    return fx__thread_start(crew->launcher, FX_TIMER_THREAD, &stalls->thread, watch, crew);
+    return fx__thread_start(((fx_crew *)crew)->launcher, FX_TIMER_THREAD, &stalls->thread, watch,
+                            crew);
 }
 
 void fx__stalls_stop(fx_executor *crew) {

@@ -4,6 +4,7 @@
 #include "core/base/process.h"
 #include "core/base/unwind.h"
 #include "core/executor/crew.h"
+#include "core/executor/shift.h"
 
 __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     FX_NO_UNWIND();
@@ -46,6 +47,21 @@ int fx__executor_offer_many(fx_executor *executor, const fx_job *jobs, size_t co
             return error;
         *accepted += MAX(pushed, 1);
     }
+    return 0;
+}
+
+int fx__executor_admit_turn(fx_executor *executor, fx_job turn) {
+    fx_crew *crew = (fx_crew *)executor;
+    if (!try_push(executor, &turn, 1))
+        return executor->ops->admit_due(executor, turn);
+    if (crew->credits_last)
+        return 0;
+    /* The turn took a credit, but must not use up the bound. */
+    fx_worker *worker = fx__own_worker(&crew->sched);
+    if (worker)
+        fx__credit_keep(worker);
+    else
+        fx__credit_free(&crew->sched);
     return 0;
 }
 
@@ -131,7 +147,7 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
 bool fx__executor_lets_follow(fx_executor *executor, fx_job job) {
     fx_future *future = fx__job_future(job);
     return future && (fx__future_word(future) & FX_FOLLOWS) &&
-           fx__waiter()->record.identity.pool == &executor->owner &&
+           fx__is_within(fx__waiter()->record.identity.pool, executor) &&
            atomic_load(&executor->state) < FX_EXECUTOR_STOPPING;
 }
 

@@ -37,8 +37,8 @@ static int await_on_own_pool(fx_future *call) {
 /* Leaves the call ended, though its function may be running on. Returns 0, or why it was cancelled.
  */
 static int await(fx_future *call) {
-    bool is_own = fx__waiter()->owner == call->owner;
-    int error = is_own ? await_on_own_pool(call) : fx__future_await(call, FX_FOREVER);
+    bool may_run = fx__waiter()->worker != NULL && !fx__waiter()->parker.ops;
+    int error = may_run ? await_on_own_pool(call) : fx__future_await(call, FX_FOREVER);
     if (error && fx_future_cancel(call, true))
         return error;
     if (fx_future_state(call) != FX_FUTURE_CANCELLED)

@@ -43,7 +43,10 @@ static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     if (result != FX_PUSH_FULL)
         return result;
     fiber_executor *fibers = (fiber_executor *)executor;
-    fx_room room = {try_admit, count_credits, &fibers->stall_lock, &fibers->stalled, NULL};
+    fx_room room = {.try_admit = try_admit,
+                    .count_makers = count_credits,
+                    .stall_lock = &fibers->stall_lock,
+                    .stalled = &fibers->stalled};
     if (timeout != FX_BY_POLICY)
         return fx__room_await(executor, &room, job, timeout);
     fx__credits_recall(executor->sched);
@@ -61,7 +64,7 @@ static void *carrier_main(void *arg) {
     fx_carrier *carrier = arg;
     fx_executor *executor = &fx__crew_of(&carrier->worker)->executor;
     /* Now, since only the thread itself can, and it may be busy when a handler is installed. */
-    fx__use_as_signal_stack(executor->launcher);
+    fx__use_as_signal_stack(((fx_crew *)executor)->launcher);
     fx__member_begin(&carrier->worker);
     fx__carrier_run(carrier);
     fx__member_end(&carrier->worker);
@@ -82,7 +85,7 @@ static int start_carriers(fiber_executor *fibers, unsigned count, size_t stack_s
     fx__sched_allow_local(executor->sched, count > 1);
     for (; fibers->started < count; fibers->started++) {
         fx_carrier *carrier = carrier_at(executor, fibers->started);
-        int error = fx__thread_start(executor->launcher, fibers->started, &carrier->thread,
+        int error = fx__thread_start(fibers->crew.launcher, fibers->started, &carrier->thread,
                                      carrier_main, carrier);
         if (error)
             return error;
@@ -155,6 +158,8 @@ static int set_up(fiber_executor *fibers, const fx_fiber_config *config) {
                                .spin = config->spin,
                                .most_workers = carriers};
     fibers->crew.credits_last = true;
+    fibers->crew.on_thread_start = config->on_thread_start;
+    fibers->crew.on_thread_exit = config->on_thread_exit;
     int error = fx__executor_init(executor, &ops, config->name, config->on_failure,
                                   FX_SETTINGS_OF(*config));
     if (!error)

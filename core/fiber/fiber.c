@@ -200,6 +200,8 @@ void fx__fiber_start(fx_carrier *carrier, fx_job job) {
                                 .stop = &worker->stop,
                                 .owner = &crew->executor.owner,
                                 .worker = worker};
+    /* A fiber's stack is sized for one task, so the last to be run out of turn has half of it. */
+    fiber->waiter.stack_floor = ((uintptr_t)stack->bottom + (uintptr_t)stack->top) / 2;
     carrier->first_job = job;
     set_live(carrier, fx__carrier_live(carrier) + 1);
     fx__current = &fiber->waiter;

@@ -17,6 +17,7 @@
 
 enum {
     FX_BATCH_LIMIT = 256, /* B in the promises */
+    FX_URGENT_STREAK = 7, /* urgent jobs in a row, before a worker takes another */
     FX_FEW_WORKERS = 32,  /* that need no table of their own */
 };
 
@@ -58,9 +59,10 @@ typedef struct fx_worker {
     bool working; /* it is in the loop, so it will run what it pushes */
     bool stocked; /* it is in the scheduler's set of that name */
     size_t batch_size;
-    int64_t round_began;   /* 0 if this round is not being timed */
-    uint64_t begun_before; /* that time */
-    unsigned untimed;      /* rounds */
+    int64_t round_began;    /* 0 if this round is not being timed */
+    uint64_t begun_before;  /* that time */
+    unsigned urgent_streak; /* the user zeroes it when it finds no more urgent work */
+    unsigned untimed;       /* rounds */
 
     struct {
         struct fx_worker *peer; /* NULL if there is none */
@@ -119,11 +121,13 @@ struct fx_sched {
     alignas(FX_CACHE_LINE) _Atomic(uint64_t) epoch; /* see credits.h */
     atomic_bool local;                              /* workers may submit to their own deques */
     _Atomic(int64_t) job_time;                      /* lately, within a factor of two */
-    fx_wait_queue room;                             /* woken for each credit freed */
-    fx_wait_queue drained;                          /* woken when the inbox is at most half full */
-    fx_wait_queue quiet;                            /* woken when every job is settled */
-    atomic_bool winding_down;                       /* only running jobs can add more */
-    atomic_bool finished;                           /* and none is left, so the workers may leave */
+    atomic_bool urgent;       /* the next worker between jobs is to take `urgent_job` */
+    fx_wait_queue room;       /* woken for each credit freed */
+    fx_wait_queue drained;    /* woken when the inbox is at most half full */
+    fx_wait_queue quiet;      /* woken when every job is settled */
+    atomic_bool winding_down; /* only running jobs can add more */
+    atomic_bool finished;     /* and none is left, so the workers may leave */
+    fx_job urgent_job;        /* the user's. It has no credit, and no worker is woken for it */
     fx_sched_settings settings;
     size_t batch_limit;
     fx_worker_set *stocked;        /* the workers whose deques may hold jobs */

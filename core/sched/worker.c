@@ -95,6 +95,17 @@ bool fx__worker_claim(fx_worker *worker, fx_job *job) {
     return count > 0;
 }
 
+bool fx__worker_take_urgent(fx_worker *worker, fx_job *job) {
+    if (++worker->urgent_streak > FX_URGENT_STREAK ||
+        !atomic_exchange(&worker->sched->urgent, false)) {
+        worker->urgent_streak = 0;
+        return false;
+    }
+    fx__worker_unsettle(worker);
+    *job = worker->sched->urgent_job;
+    return true;
+}
+
 bool fx__worker_next_round(fx_worker *worker, fx_job *job) {
     fx__worker_stop_timing(worker);
     fx__sched_invite_producer(worker->sched);

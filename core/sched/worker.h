@@ -46,8 +46,12 @@ static inline int64_t fx__worker_unfinished(fx_worker *worker) {
 /* Ends a round, and starts the next if there is a job for it. */
 bool fx__worker_next_round(fx_worker *worker, fx_job *job);
 
+bool fx__worker_take_urgent(fx_worker *worker, fx_job *job);
+
 /* Takes a job if one is at hand. */
 FX_HOT bool fx__worker_take(fx_worker *worker, fx_job *job) {
+    if (fx__unlikely(atomic_load(&worker->sched->urgent)) && fx__worker_take_urgent(worker, job))
+        return true;
     if (fx__unlikely(!worker->turns || !fx__deque_take(&worker->deque, job)))
         return fx__worker_next_round(worker, job);
     worker->turns--;

@@ -122,7 +122,7 @@ static int await_offer(fx_scope *scope, fx_subtask *subtask) {
 /* Sees each subtask up to `last` taken, by another worker or by the caller. */
 static int help_through(fx_scope *scope, fx_subtask *last) {
     const fx_waiter *self = fx__waiter();
-    if (self->owner != &scope->executor->owner || self->parker.ops)
+    if (!fx__may_help(self))
         return 0;
     bool may_leave = scope->policy == FX_SCOPE_FIRST_SUCCESS || scope->deadline != FX_FOREVER;
     for (fx_subtask *subtask = scope->joined; subtask != last;) {

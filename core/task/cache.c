@@ -25,8 +25,10 @@ enum {
     SHELVES = 256
 };
 
-/* A plain future has its lines to itself, since two threads work on neighbours at once. */
+/* A small block or a plain future has its lines to itself, since two threads work on neighbours at
+ * once. */
 typedef enum {
+    SMALL,
     PLAIN,
     LARGE,
     HUGE,
@@ -35,7 +37,8 @@ typedef enum {
 
 typedef fx_block_tag tag;
 
-static const size_t room[SIZES] = {FX_CACHE_LINE - sizeof(tag), FX_LARGE_BLOCK, FX_HUGE_BLOCK};
+static const size_t room[SIZES] = {FX_SMALL_BLOCK, FX_CACHE_LINE - sizeof(tag), FX_LARGE_BLOCK,
+                                   FX_HUGE_BLOCK};
 
 _Static_assert(sizeof(fx_future) <= FX_CACHE_LINE - sizeof(tag), "a future fits in a block");
 
@@ -67,7 +70,7 @@ static tag *tag_of(block_size size, void *block) {
 
 /* Aligned by hand, since aligned_alloc() takes several times as long and wastes as much. */
 static void *allocate(block_size size) {
-    size_t line = size == PLAIN ? FX_CACHE_LINE : alignof(max_align_t);
+    size_t line = size <= PLAIN ? room[size] + sizeof(tag) : alignof(max_align_t);
     char *memory = malloc(line - alignof(max_align_t) + room[size] + sizeof(tag));
     if (!memory)
         return NULL;
@@ -189,10 +192,16 @@ FX_HOT void *take(block_size size) {
     void *block = block_of(size, own->loose);
     own->loose = own->loose->next;
     own->loose_count--;
-    if (own->loose)
+    if (own->loose && size == SMALL)
+        fx__prefetch_write(own->loose);
+    else if (own->loose)
         fx__future_prefetch(block_of(size, own->loose));
     ASAN_UNPOISON_MEMORY_REGION(block, room[size]);
     return block;
+}
+
+void *fx__small_block_new(void) {
+    return take(SMALL);
 }
 
 fx_future *fx__plain_block_new(void) {
@@ -205,6 +214,10 @@ fx_future *fx__large_block_new(void) {
 
 fx_future *fx__huge_block_new(void) {
     return take(HUGE);
+}
+
+void fx__small_block_free(void *block) {
+    give_back(SMALL, block);
 }
 
 void fx__plain_block_free(fx_future *block) {

@@ -139,6 +139,14 @@ static int check_inputs(fx_future *const *futures, size_t count, fx_future **com
     return 0;
 }
 
+static const fx_future_kind all_kind = {
+    .free = free_combination, .cancelled = cancelled, .source = source, .is_stage = true};
+static const fx_future_kind race_kind = {.free = free_combination,
+                                         .cancelled = cancelled,
+                                         .source = source,
+                                         .is_stage = true,
+                                         .is_race = true};
+
 static int combine(fx_future *const *futures, size_t count, rule by, fx_future **combined) {
     if (count == 0 && by.decisive)
         return fx__fail(-EINVAL, "there are no futures");
@@ -148,10 +156,9 @@ static int combine(fx_future *const *futures, size_t count, rule by, fx_future *
     combination *c = malloc(sizeof *c + count * sizeof(input));
     if (!c)
         return -ENOMEM;
-    static const fx_future_kind kind = {
-        .free = free_combination, .cancelled = cancelled, .source = source, .is_stage = true};
     fx_task task = {.name = by.name};
-    fx__stage_init(&c->stage, &kind, &task, NULL, UINT64_C(2) * FX_HOLD);
+    fx__stage_init(&c->stage, by.decisive ? &race_kind : &all_kind, &task, NULL,
+                   UINT64_C(2) * FX_HOLD);
     for (size_t i = 0; !c->stage.future.owner_serial && i < count; i++)
         if (!fx__owner_is_inherited(futures[i]->owner_serial))
             c->stage.future.owner_serial = futures[i]->owner_serial;

@@ -68,6 +68,7 @@ typedef struct {
      * waiting for, or NULL if that one has ended. False if `index` is past the last. */
     bool (*source)(fx_future *, size_t index, fx_future **handle);
     bool is_stage;
+    bool is_race; /* a stage that may end before all of its sources have */
     bool repeats; /* its body runs more than once */
 } fx_future_kind;
 

@@ -12,10 +12,6 @@
 #define LEAST_PAUSE FX_US(200)
 #define MOST_PAUSE FX_SEC(1)
 
-enum {
-    LOOK_AGAIN = 1
-};
-
 static bool is_done(fx_future *future) {
     return fx__future_word(future) & FX_DONE;
 }
@@ -26,6 +22,27 @@ static bool another_is_free(void) {
         return true;
     /* With no queue, each task has been promised a worker, unless timers have taken some. */
     return sched->settings.capacity == 0 && fx__credits_used(sched) <= 0;
+}
+
+/* A worker stops counting as free just before it claims the job that it has found. */
+static bool is_in_other_hands(void) {
+    fx_worker *worker = fx__current->worker;
+    return fx__deque_size(&worker->deque) <= 0 && fx__inbox_depth(&worker->sched->inbox) == 0 &&
+           !fx__sched_has_stock(worker->sched);
+}
+
+bool fx__another_can_take(void) {
+    return another_is_free() || is_in_other_hands();
+}
+
+bool fx__has_stack_to_help(void) {
+    return (uintptr_t)__builtin_frame_address(0) > fx__current->stack_floor;
+}
+
+int64_t fx__help_pause(int64_t *began) {
+    int64_t now = fx_now();
+    *began = *began ? *began : now;
+    return MIN(MAX((now - *began) / 4, LEAST_PAUSE), MOST_PAUSE);
 }
 
 /* ---- One task */
@@ -43,15 +60,8 @@ static bool is_taken(void *task) {
     return fx__future_is_spent(task);
 }
 
-/* A worker stops counting as free just before it claims the job that it has found. */
-static bool is_in_other_hands(void) {
-    fx_worker *worker = fx__current->worker;
-    return fx__deque_size(&worker->deque) <= 0 && fx__inbox_depth(&worker->sched->inbox) == 0 &&
-           !fx__sched_has_stock(worker->sched);
-}
-
 static bool is_decided(void *task) {
-    return is_taken(task) || (!another_is_free() && !is_in_other_hands());
+    return is_taken(task) || !fx__another_can_take();
 }
 
 /* Gives the other workers their chance. Returns whether the task is left to the caller. */
@@ -61,21 +71,30 @@ static bool nobody_else_can(fx_future *task) {
            !is_taken(task);
 }
 
-/* Returns 0 if the task has been taken or never will need us, LOOK_AGAIN, or -EDEADLK. */
+static int help_in_family(fx_future *task) {
+    int result = FX_HELPED;
+    while (result == FX_HELPED && !is_taken(task) && !fx_interrupted())
+        result = fx__current->owner->ops->help_in_family(task);
+    return is_taken(task) ? 0 : MIN(result, FX_LOOK_AGAIN);
+}
+
+/* Returns 0 if the task has been taken or never will need us, FX_LOOK_AGAIN, or -EDEADLK. */
 static int help_task(fx_future *task, bool may_leave) {
     fx_waiter *self = fx__current;
     uint64_t word = fx__future_word(task);
-    if (task->owner != self->owner || (word & (FX_DONE | FX_CLAIMED)) || task->kind->repeats)
+    if ((word & (FX_DONE | FX_CLAIMED)) || task->kind->repeats)
         return 0;
+    if (task->owner != self->owner || self->shift)
+        return task->owner && atomic_load(&self->owner->in_family) ? help_in_family(task) : 0;
     if (!(word & (FX_CREDITED | FX_DUE)))
-        return (word & FX_ENTRY) ? 0 : LOOK_AGAIN; /* a new thread's first, or a timer */
-    bool has_stack = (uintptr_t)__builtin_frame_address(0) > self->stack_floor;
+        return (word & FX_ENTRY) ? 0 : FX_LOOK_AGAIN; /* a new thread's first, or a timer */
+    bool has_stack = fx__has_stack_to_help();
     if ((!has_stack || may_leave || could_be_cut_short(task)) && !nobody_else_can(task))
-        return is_taken(task) ? 0 : LOOK_AGAIN;
+        return is_taken(task) ? 0 : FX_LOOK_AGAIN;
     if (!has_stack)
         return -EDEADLK;
     self->owner->ops->try_run(self->owner, task);
-    return is_taken(task) ? 0 : LOOK_AGAIN;
+    return is_taken(task) ? 0 : FX_LOOK_AGAIN;
 }
 
 /* ---- The tasks behind a stage. Chains are long and may share sources, so the walk keeps its own
@@ -85,6 +104,7 @@ typedef struct visit {
     fx_future *future; /* a handle */
     size_t next_source;
     struct visit *from;
+    bool is_optional; /* something on the way here can end without it */
 } visit;
 
 static int compare_visits(const void *left, const void *right) {
@@ -102,7 +122,8 @@ static void end_visit(void *arg) {
 static visit *begin_visit(void **met, fx_future *future, visit *from) {
     visit *made = is_done(future) ? NULL : malloc(sizeof *made);
     if (made)
-        *made = (visit){future, 0, from};
+        *made =
+            (visit){future, 0, from, from && (from->is_optional || from->future->kind->is_race)};
     visit **found = made ? tsearch(made, met, compare_visits) : NULL;
     if (found && *found == made)
         return made;
@@ -134,37 +155,37 @@ static visit *go_on(void **met, visit *at) {
     return go_back(met, at);
 }
 
-/* Returns LOOK_AGAIN or -EDEADLK. While another worker is free, that one runs what is queued. */
+/* Returns FX_LOOK_AGAIN or -EDEADLK. While another worker is free, that one runs what is queued,
+ * unless the caller holds up a queue. */
 static int help_stage(fx_future *stage) {
-    if (another_is_free())
-        return LOOK_AGAIN;
+    if (!fx__current->shift && another_is_free())
+        return FX_LOOK_AGAIN;
     void *met = NULL;
     int result = 0;
     visit *at = begin_visit(&met, fx_future_retain(stage), NULL);
     for (; at && result >= 0 && !is_done(stage) && !fx_interrupted(); at = go_on(&met, at))
-        if (!at->future->kind->is_stage)
-            result = help_task(at->future, true);
+        if (!at->future->kind->is_stage && help_task(at->future, true) < 0 &&
+            !(at->is_optional && fx__current->shift))
+            result = -EDEADLK;
     tdestroy(met, end_visit);
-    return result < 0 ? result : LOOK_AGAIN;
+    return result < 0 ? result : FX_LOOK_AGAIN;
 }
 
 /* ---- Waiting in between */
 
 int fx__future_help(fx_future *future, int64_t deadline, bool may_leave) {
-    fx_waiter *self = fx__waiter();
-    if (!self->worker || self->parker.ops)
+    if (!fx__may_help(fx__waiter()))
         return 0;
     for (int64_t began = 0; !is_done(future);) {
         if (fx_interrupted())
             return -EINTR;
         int result = future->kind->is_stage ? help_stage(future) : help_task(future, may_leave);
-        if (result != LOOK_AGAIN)
+        if (result != FX_LOOK_AGAIN)
             return result;
         int64_t now = fx_now();
         if (now >= deadline)
             return -ETIMEDOUT;
-        began = began ? began : now;
-        int64_t pause = MIN(MAX((now - began) / 4, LEAST_PAUSE), MOST_PAUSE);
+        int64_t pause = fx__help_pause(&began);
         fx__future_await(future, MIN(pause, deadline - now));
     }
     return 0;

@@ -5,6 +5,23 @@
 
 #include "core/task/future.h"
 
+enum {
+    FX_LOOK_AGAIN = 1, /* after a pause */
+    FX_HELPED          /* so look again at once */
+};
+
+/* A fiber that waits holds no thread, but it may hold up a queue. */
+static inline bool fx__may_help(const fx_waiter *self) {
+    return self->worker && (!self->parker.ops || self->shift);
+}
+
+/* These two are for a caller that may. */
+bool fx__another_can_take(void);
+bool fx__has_stack_to_help(void);
+
+/* How long to pause before looking again. `*began` starts as 0. */
+int64_t fx__help_pause(int64_t *began);
+
 /* Runs the queued work of the caller's pool that `future` needs, or sees it taken by other workers.
  * A caller that `may_leave` before the future ends runs none that a free worker could.
  *

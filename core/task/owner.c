@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Serials are consecutive, so they fill the buckets evenly: five to each with 20,000 pools. */
+/* Serials are consecutive, so they fill the buckets evenly: five to each with 20,000 owners. */
 enum {
     BUCKETS = 4096
 };
@@ -18,7 +18,7 @@ enum {
 static struct {
     fx_lock lock;
     uint32_t last_serial;
-    fx_future_owner *buckets[BUCKETS];
+    LIST_HEAD(, fx_future_owner) buckets[BUCKETS];
 } all;
 
 _Atomic(uint32_t) fx__last_inherited_serial;
@@ -41,10 +41,6 @@ __attribute__((constructor)) static void watch_forks(void) {
     atfork_error = pthread_atfork(lock_all, unlock_all, inherit_all);
 }
 
-static fx_future_owner **bucket_of(uint32_t serial) {
-    return &all.buckets[serial % BUCKETS];
-}
-
 static void enlist(fx_future_owner *owner) {
     lock_all();
     if (all.last_serial == UINT32_MAX) {
@@ -52,18 +48,13 @@ static void enlist(fx_future_owner *owner) {
         atomic_store(&fx__last_inherited_serial, 0);
     }
     owner->serial = ++all.last_serial;
-    owner->older = *bucket_of(owner->serial);
-    *bucket_of(owner->serial) = owner;
+    LIST_INSERT_HEAD(&all.buckets[owner->serial % BUCKETS], owner, link);
     unlock_all();
 }
 
 static void delist(fx_future_owner *owner) {
     lock_all();
-    fx_future_owner **link = bucket_of(owner->serial);
-    while (*link && *link != owner)
-        link = &(*link)->older;
-    if (*link)
-        *link = owner->older;
+    LIST_REMOVE(owner, link);
     unlock_all();
 }
 
@@ -76,9 +67,9 @@ fx_future_owner *fx__owner_find(uint32_t serial) {
     if (fx__owner_is_inherited(serial))
         return NULL;
     lock_all();
-    owner = *bucket_of(serial);
+    owner = LIST_FIRST(&all.buckets[serial % BUCKETS]);
     while (owner && owner->serial != serial)
-        owner = owner->older;
+        owner = LIST_NEXT(owner, link);
     bool alive = owner && fx__add_unless_zero(&owner->references);
     unlock_all();
     return alive ? owner : NULL;

@@ -8,8 +8,10 @@
 #include <fastexec/task.h>
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 typedef struct fx_future_owner fx_future_owner;
 
@@ -18,6 +20,9 @@ typedef struct {
     void (*cancelled)(fx_future_owner *, bool had_credit);
     /* Optional. One of the owner's own workers offers to run the future, which has a credit. */
     void (*try_run)(fx_future_owner *, fx_future *);
+    /* One of the owner's own workers waits for a task of this or another owner, and queues may lie
+     * between. Returns 0 if it never will be needed, FX_HELPED, FX_LOOK_AGAIN or -EDEADLK. */
+    int (*help_in_family)(fx_future *);
     /* The last reference has gone. */
     void (*free)(fx_future_owner *);
 } fx_owner_ops;
@@ -30,8 +35,9 @@ struct fx_future_owner {
     fx_failure_fn on_failure;
     void *context;
     _Atomic(size_t) references;
-    uint32_t serial;        /* never 0 */
-    fx_future_owner *older; /* in its bucket of the table of all owners */
+    atomic_bool in_family;            /* it is a queue, or has had one */
+    uint32_t serial;                  /* never 0 */
+    LIST_ENTRY(fx_future_owner) link; /* in its bucket of the table of all owners */
 };
 
 /* Copies the name and makes the first reference. Returns 0 or -ENOMEM; either way, the owner is

@@ -13,7 +13,6 @@
 #include <sys/prctl.h>
 
 enum {
-    MOST_SHARDS = 32,
     MOST_TAKEN = 64,  /* under one hold of a shard's lock, so that a backlog keeps nobody out */
     LOCK_SPIN = 3000, /* nanoseconds: about what it takes to take that many */
     LOCK_NAP = 20000, /* nanoseconds: long enough for a holder that shares our CPU to run */
@@ -133,13 +132,15 @@ int fx__clock_start(fx_alarm_clock *clock, fx_future_owner *owner, const fx_laun
                     unsigned index) {
     unsigned cpus = (unsigned)fx_cpu_count();
     clock->shard_count = 1;
-    while (clock->shard_count < cpus && clock->shard_count < MOST_SHARDS)
+    while (clock->shard_count < cpus && clock->shard_count < FX_MOST_SHARDS)
         clock->shard_count *= 2;
     clock->shards = fx__alloc_lines(clock->shard_count * sizeof(fx_shard));
     if (!clock->shards)
         return -ENOMEM;
-    for (unsigned i = 0; i < clock->shard_count; i++)
+    for (unsigned i = 0; i < clock->shard_count; i++) {
         clock->shards[i].clock = clock;
+        clock->shards[i].index = i;
+    }
     clock->owner = owner;
     clock->launcher = launcher;
     atomic_init(&clock->wake_at, FX_FOREVER);

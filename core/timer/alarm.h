@@ -3,7 +3,6 @@
 #ifndef FX_TIMER_ALARM_H
 #define FX_TIMER_ALARM_H
 
-#include "core/base/counter.h"
 #include "core/base/cpu.h"
 #include "core/base/deadline_queue.h"
 #include "core/base/lock.h"
@@ -11,20 +10,18 @@
 #include "core/base/thread.h"
 #include "core/task/owner.h"
 
-#include <sys/queue.h>
+enum {
+    FX_MOST_SHARDS = 32
+};
 
 typedef struct fx_alarm fx_alarm;
 typedef struct fx_alarm_clock fx_alarm_clock;
 
 typedef struct {
-    alignas(FX_CACHE_LINE) atomic_bool locked; /* for writing all the rest */
+    alignas(FX_CACHE_LINE)
+        atomic_bool locked; /* for the queue, and whatever goes with its alarms */
     fx_alarm_clock *clock;
-
-    /* For scheduled tasks. */
-    bool keeps_open; /* the executor: from the first task until it is shut down and none is left */
-    fx_counter tasks, cancelled;
-    LIST_HEAD(, fx_series) series; /* periodic tasks, whether waiting, queued or running */
-
+    unsigned index;
     fx_deadline_queue queue;
 } fx_shard;
 

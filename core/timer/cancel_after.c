@@ -124,7 +124,7 @@ static int arm_on_executor(timeout *t, fx_executor *executor, int64_t deadline) 
     int error = fx__executor_check(executor);
     if (error || (error = fx__timers_of(executor, &timers)))
         return error;
-    return arm(t, &timers->clock, deadline);
+    return arm(t, timers->clock, deadline);
 }
 
 static int arm_anywhere(timeout *t, int64_t deadline) {

@@ -106,7 +106,8 @@ static int accept_timer(fx_timer *timer, int64_t due) {
     int error = is_running(executor) ? fx__timers_of(executor, &timers) : -ESHUTDOWN;
     if (error)
         return error;
-    fx_shard *shard = fx__clock_shard(&timers->clock);
+    fx_book *book = fx__book_for(timers, fx__clock_shard(timers->clock));
+    fx_shard *shard = book->shard;
     timer->alarm = (fx_alarm){.ops = &fx__timer_alarm, .shard = shard};
     atomic_init(&timer->due, due);
 
@@ -116,12 +117,12 @@ static int accept_timer(fx_timer *timer, int64_t due) {
         due = fx__timer_arm(timer, due);
     if (accepted && timer->future.kind == &periodic_kind) {
         fx__executor_keep_open(executor);
-        LIST_INSERT_HEAD(&shard->series, (fx_series *)timer, link);
+        LIST_INSERT_HEAD(&book->series, (fx_series *)timer, link);
     }
     fx__shard_unlock(shard);
     if (!accepted)
         return -ESHUTDOWN;
-    fx__clock_wake_by(&timers->clock, due);
+    fx__clock_wake_by(timers->clock, due);
     return 0;
 }
 

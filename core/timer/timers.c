@@ -1,24 +1,28 @@
 /* How a timer enters and leaves its shard. */
 #include "core/timer/timers.h"
 
-static void add(fx_counter *counter, int change) {
-    /* Relaxed: pairs with fx__counted(), and writers hold the shard's lock. */
-    atomic_store_explicit(counter, fx__counted(counter) + (uint64_t)change, memory_order_relaxed);
-}
-
 int64_t fx__timer_arm(fx_timer *timer, int64_t deadline) {
-    fx_shard *shard = timer->alarm.shard;
-    if (!shard->keeps_open)
-        shard->keeps_open = fx__executor_keep_open(fx__timer_executor(timer));
-    add(&shard->tasks, 1);
-    return fx__deadline_insert(&shard->queue, &timer->alarm.node, deadline);
+    fx_executor *executor = fx__timer_executor(timer);
+    fx_book *book = fx__timer_book(timer);
+    if (!book->keeps_open)
+        book->keeps_open = fx__executor_keep_open(executor);
+    fx__count(&book->tasks);
+    if (executor->parent)
+        TAILQ_INSERT_TAIL(&book->armed, timer, link);
+    return fx__deadline_insert(&book->shard->queue, &timer->alarm.node, deadline);
 }
 
-bool fx__shard_stops_keeping_open(fx_shard *shard, fx_executor *executor) {
-    if (fx__counted(&shard->tasks) > 0 || !shard->keeps_open ||
+static void uncount(fx_book *book, fx_timer *timer) {
+    fx__uncount(&book->tasks);
+    if (fx__timer_executor(timer)->parent)
+        TAILQ_REMOVE(&book->armed, timer, link);
+}
+
+bool fx__book_stops_keeping_open(fx_book *book, fx_executor *executor) {
+    if (fx__counted(&book->tasks) > 0 || !book->keeps_open ||
         atomic_load(&executor->state) == FX_EXECUTOR_RUNNING)
         return false;
-    shard->keeps_open = false;
+    book->keeps_open = false;
     return true;
 }
 
@@ -27,23 +31,23 @@ void fx__timer_cancelled(fx_future *future, bool had_entry) {
         return; /* it had left the shard, and the executor may be gone */
     fx_timer *timer = (fx_timer *)future;
     fx_executor *executor = fx__timer_executor(timer);
+    fx_book *book = fx__timer_book(timer);
     fx_shard *shard = timer->alarm.shard;
     fx__shard_lock(shard);
     fx__deadline_remove(&shard->queue, &timer->alarm.node);
-    add(&shard->tasks, -1);
-    fx__count(&shard->cancelled);
-    bool last = fx__shard_stops_keeping_open(shard, executor);
+    uncount(book, timer);
+    fx__count(&book->cancelled);
+    bool last = fx__book_stops_keeping_open(book, executor);
     fx__shard_unlock(shard);
     if (last)
         fx__executor_let_close(executor);
 }
 
 bool fx__timer_leave_shard(fx_timer *timer) {
-    fx_shard *shard = timer->alarm.shard;
-    fx__deadline_remove(&shard->queue, &timer->alarm.node);
+    fx__deadline_remove(&timer->alarm.shard->queue, &timer->alarm.node);
     if (!fx__future_enter(&timer->future, 0))
         return false;
-    add(&shard->tasks, -1);
+    uncount(fx__timer_book(timer), timer);
     return true;
 }
 
@@ -54,7 +58,7 @@ static bool take(fx_alarm *alarm) {
     fx_executor *executor = fx__timer_executor(timer);
     if (!fx__timer_leave_shard(timer))
         return false;
-    if (!fx__shard_stops_keeping_open(alarm->shard, executor))
+    if (!fx__book_stops_keeping_open(fx__timer_book(timer), executor))
         fx__executor_keep_open(executor);
     return true;
 }

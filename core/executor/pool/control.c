@@ -1,6 +1,7 @@
 /* Changing a pool while it runs. */
 #include "core/base/error.h"
 #include "core/executor/pool/pool.h"
+#include "core/executor/room.h"
 
 #include <fastexec/control.h>
 
@@ -18,7 +19,7 @@ static int begin_change(fx_executor *executor, fx_executor_config *config) {
                                    .keep_alive = atomic_load(&pool->keep_alive),
                                    .core_timeout = atomic_load(&pool->core_timeout),
                                    .rejection = atomic_load(&executor->rejection),
-                                   .on_reject = pool->on_reject};
+                                   .on_reject = executor->on_reject};
     return 0;
 }
 
@@ -40,7 +41,6 @@ static void apply_change(fx_pool *pool, const fx_executor_config *config) {
     atomic_store(&pool->max, config->max_threads);
     atomic_store(&pool->keep_alive, config->keep_alive);
     atomic_store(&pool->core_timeout, config->core_timeout);
-    atomic_store(&executor->rejection, config->rejection);
     fx__pool_publish_size(pool);
 
     /* A live worker keeps the pool from terminating while we add to it. */
@@ -89,8 +89,16 @@ int fx_executor_set_core_timeout(fx_executor *executor, bool core_timeout) {
     CHANGE(executor, core_timeout);
 }
 
+static int check_has_policy(fx_executor *executor) {
+    int error = fx__executor_check(executor);
+    return error || executor->ops == &fx__pool_ops || executor->parent ? error : -ENOTSUP;
+}
+
 int fx_executor_set_rejection(fx_executor *executor, fx_rejection rejection) {
-    CHANGE(executor, rejection);
+    int error = check_has_policy(executor);
+    if (!error && !(error = fx__check_rejection(rejection, executor->on_reject)))
+        atomic_store(&executor->rejection, rejection);
+    return error;
 }
 
 static int read_settings(fx_executor *executor, fx_executor_config *config, const void *out) {
@@ -126,7 +134,12 @@ int fx_executor_get_core_timeout(fx_executor *executor, bool *core_timeout) {
 }
 
 int fx_executor_get_rejection(fx_executor *executor, fx_rejection *rejection) {
-    GET(executor, rejection);
+    int error = check_has_policy(executor);
+    if (!error && !rejection)
+        error = fx__fail(-EINVAL, "there is nowhere to put the setting");
+    if (!error)
+        *rejection = atomic_load(&executor->rejection);
+    return error;
 }
 
 static int prestart(fx_executor *executor, int most) {

@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/executor/room.h"
 #include "core/executor/stalls.h"
 
 #include <inttypes.h>
@@ -66,19 +67,15 @@ static int check_threads(int core, int max) {
 }
 
 int fx__pool_check(const fx_executor_config *config) {
-    int64_t capacity = config->queue_capacity;
-    if (capacity < 0 || (capacity > FX_MAX_QUEUE_CAPACITY && capacity != FX_UNBOUNDED))
-        return fx__fail(-EINVAL, "queue_capacity (%" PRId64 ") is outside 0 to %" PRId64, capacity,
-                        FX_MAX_QUEUE_CAPACITY);
+    int error = fx__check_capacity(config->queue_capacity);
+    if (error)
+        return error;
     if (config->keep_alive < 0)
         return fx__fail(-EINVAL, "keep_alive is negative");
     if (config->keep_alive == 0 && config->core_timeout)
         return fx__fail(-EINVAL, "core_timeout needs a keep_alive above 0");
-    if (config->rejection < FX_REJECT_ABORT || config->rejection > FX_REJECT_CUSTOM)
-        return fx__fail(-EINVAL, "rejection (%d) is no policy", (int)config->rejection);
-    if (config->rejection == FX_REJECT_CUSTOM && !config->on_reject)
-        return fx__fail(-EINVAL, "FX_REJECT_CUSTOM needs on_reject");
-    return check_threads(config->core_threads, config->max_threads);
+    error = fx__check_rejection(config->rejection, config->on_reject);
+    return error ? error : check_threads(config->core_threads, config->max_threads);
 }
 
 static void resolve_auto(fx_executor_config *config) {
@@ -103,7 +100,9 @@ static int init_pool(fx_pool *pool, const fx_executor_config *config, void *cont
     atomic_init(&pool->core_timeout, config->core_timeout);
     pool->queue_capacity = config->queue_capacity;
     pool->resizable = config->resizable;
-    pool->on_reject = config->on_reject;
+    executor->on_reject = config->on_reject;
+    pool->crew.on_thread_start = config->on_thread_start;
+    pool->crew.on_thread_exit = config->on_thread_exit;
     pool->crew.credits_last = fx__is_hand_off(pool);
 
     unsigned most = config->resizable ? FX_MAX_THREADS : (unsigned)config->max_threads;

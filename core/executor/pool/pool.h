@@ -41,7 +41,6 @@ typedef struct {
     const fx_pool_kind *kind;
     int64_t queue_capacity;
     bool resizable;
-    fx_reject_fn on_reject;
 
     fx_lock stall_lock;
     int stalled; /* workers waiting, with no timeout, for room in their own pool */
@@ -90,7 +89,7 @@ fx_next fx__pool_attend(fx_worker *worker);
 int64_t fx__pool_deadline(fx_worker *worker);
 void fx__pool_run_first(fx_worker *worker, fx_job first);
 
-/* ---- Admission (admit.c) and rejection (reject.c) */
+/* ---- Admission (admit.c) and what follows when it is full (full.c) */
 
 /* Core, then queue, then max. Returns 0, FX_PUSH_FULL or an error. */
 int fx__pool_try_admit(fx_pool *pool, fx_job job);

@@ -79,8 +79,8 @@ static int start_thread(fx_pool *pool, fx_worker *worker, fx_job first) {
         return -ENOMEM;
     *told = (orders){worker, first, own->joinable, own->thread};
     pthread_t thread;
-    int error = fx__thread_start(pool->crew.executor.launcher, own->member.number, &thread,
-                                 worker_main, told);
+    int error =
+        fx__thread_start(pool->crew.launcher, own->member.number, &thread, worker_main, told);
     if (error) {
         free(told);
         return error;

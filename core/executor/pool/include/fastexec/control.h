@@ -3,7 +3,7 @@
  *
  * None of these interrupts a task. Each returns -EINVAL and changes nothing if the result would be
  * an invalid config (so raise max before core, and lower core before max), and -ENOTSUP on a fiber
- * executor. */
+ * executor. A queue has only the rejection policy. */
 #ifndef FASTEXEC_CONTROL_H
 #define FASTEXEC_CONTROL_H
 

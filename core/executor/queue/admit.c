@@ -1,0 +1,106 @@
+/* How a job gets into a queue, and how its credit comes back. */
+#include "core/executor/queue/queue.h"
+#include "core/executor/room.h"
+
+#include <errno.h>
+
+enum {
+    FEWEST_SWEPT = 64
+};
+
+void fx__queue_free_credit(fx_executor *executor) {
+    fx_queue *queue = (fx_queue *)executor;
+    uint64_t freed = atomic_fetch_add(&queue->freed, 1) + 1;
+    fx__queue_wake_for_room(queue);
+    if (freed % FEWEST_SWEPT != 0)
+        return;
+    /* Cancelled tasks must not pile up behind a long one. A sweep is paid for by their number. */
+    fx__lock(&queue->lock);
+    if ((int64_t)(freed - queue->swept_at) >= fx__queue_waiting(queue)) {
+        queue->swept_at = freed;
+        fx__queue_sweep(queue);
+    }
+    fx__unlock(&queue->lock);
+}
+
+void fx__queue_drop(fx_queue *queue, fx_job job, int error, fx_unstarted_fn each, void *context) {
+    if (queue->hands_off && fx__job_has_credit(job))
+        fx__queue_free_credit(&queue->executor);
+    else
+        fx__queue_wake_for_room(queue);
+    fx__executor_drop(&queue->executor, job, error, each, context);
+}
+
+static fx_item *new_item(fx_queue *queue, fx_job job) {
+    fx_item *item = fx__small_block_new();
+    if (item) {
+        item->job = job;
+        item->queued_at = fx__unlikely(queue->executor.settings.sampling) ? fx_now() : 0;
+    }
+    return item;
+}
+
+static int post(fx_queue *queue, fx_item *item, fx_job job) {
+    return fx__queue_post(queue, item) ? fx__queue_ask_turn(queue, job) : 0;
+}
+
+int fx__queue_admit_due(fx_executor *executor, fx_job job) {
+    fx_queue *queue = (fx_queue *)executor;
+    fx_item *item = new_item(queue, job);
+    if (!item)
+        return -ENOMEM;
+    fx__executor_note_due(executor, job);
+    if (!queue->is_express)
+        return post(queue, item, job);
+    fx__executor_keep_alive(executor); /* else it might end as soon as the job is in */
+    int error = post(queue, item, job);
+    fx__queue_hurry(queue);
+    fx__executor_let_end(executor);
+    return error;
+}
+
+static int try_admit(fx_executor *executor, fx_job job) {
+    fx_queue *queue = (fx_queue *)executor;
+    /* First, so that nothing can fail between the credit and the post. */
+    fx_item *item = new_item(queue, job);
+    if (!item)
+        return -ENOMEM;
+    int result = fx__queue_take_credit(queue, job);
+    if (fx__likely(result == 0))
+        return post(queue, item, job);
+    fx__small_block_free(item);
+    return result;
+}
+
+/* ---- A full queue */
+
+static int64_t count_makers(fx_executor *executor) {
+    return ((fx_queue *)executor)->concurrency;
+}
+
+static bool drop_oldest(fx_executor *executor) {
+    fx_queue *queue = (fx_queue *)executor;
+    fx_item item;
+    fx__lock(&queue->lock);
+    bool found = fx__queue_take(queue, true, &item);
+    fx__unlock(&queue->lock);
+    if (found) {
+        atomic_fetch_add(&executor->discarded, 1);
+        fx__queue_drop(queue, item.job, 0, NULL, NULL);
+    }
+    return found;
+}
+
+int fx__queue_admit(fx_executor *executor, fx_job job, int64_t timeout) {
+    int result = try_admit(executor, job);
+    if (fx__likely(result == 0))
+        return 0;
+    fx_queue *queue = (fx_queue *)executor;
+    fx_room room = {.try_admit = try_admit,
+                    .count_makers = count_makers,
+                    .stall_lock = &queue->stall_lock,
+                    .stalled = &queue->stalled,
+                    .waiters = &queue->room,
+                    .drop_oldest = queue->hands_off ? NULL : drop_oldest};
+    return fx__reject(executor, &room, job, timeout, result);
+}

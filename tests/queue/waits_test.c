@@ -1,0 +1,224 @@
+/* Waits from inside a family of executors. Each pool has one thread, so none may rely on another.
+ */
+#include "tests/support/queue_kit.h"
+
+static fx_executor *parent, *first, *second;
+
+static void open_family(fx_queue_config config) {
+    parent = open_parent(1);
+    first = make_queue(parent, config);
+    second = make_queue(parent, config);
+}
+
+static void close_family(void) {
+    assert_int_equal(fx_executor_destroy(first), 0);
+    assert_int_equal(fx_executor_destroy(second), 0);
+    close_parent();
+}
+
+/* Gives what fn(arg) returned as a task of the executor. */
+static int result_in(fx_executor *executor, fx_run_fn fn, void *arg) {
+    fx_future *future = submit_run(executor, fn, arg);
+    int error = fx_future_get(future, KIT_PATIENCE, NULL);
+    error = error == FX_FAILED ? fx_future_error(future) : error;
+    fx_future_release(future);
+    return error;
+}
+
+static int get(fx_future *future) {
+    int error = fx_future_get(future, FX_FOREVER, NULL);
+    error = error == FX_FAILED ? fx_future_error(future) : error;
+    fx_future_release(future);
+    return error;
+}
+
+static int call_on(void *executor) {
+    return get(submit_run(executor, do_nothing, NULL));
+}
+
+static int pass_value(void *arg, void *value, void **result) {
+    *result = value;
+    return 0;
+}
+
+static int call_through_step(void *executor) {
+    fx_future *source = submit_run(executor, do_nothing, NULL), *step;
+    CHECK(fx_future_then(source, pass_value, NULL, &step) == 0);
+    fx_future_release(source);
+    return get(step);
+}
+
+static int call_through_timer(void *executor) {
+    fx_future *future;
+    CHECK(fx_executor_schedule(executor, echo, NULL, FX_US(300), &future) == 0);
+    return get(future);
+}
+
+static int call_through_scope(void *executor) {
+    fx_scope *scope;
+    CHECK(fx_scope_open(&scope, executor, FX_SCOPE_ALL_SUCCEED, FX_FOREVER) == 0);
+    for (int i = 0; i < 3; i++)
+        CHECK(fx_scope_fork(scope, echo, NULL, NULL) == 0);
+    int error = fx_scope_join(scope, NULL);
+    fx_scope_close(scope);
+    return error;
+}
+
+static const fx_run_fn ways[] = {call_on, call_through_step, call_through_timer,
+                                 call_through_scope};
+
+#define FOR_EACH_WAY(way)                                                                          \
+    for (const fx_run_fn *way = ways; way < ways + sizeof ways / sizeof *ways; way++)
+
+TEST(a_wait_for_a_later_task_of_the_same_serial_queue_is_refused) {
+    open_family(queue_of(1, 16));
+    fx_executor *below = make_queue(first, queue_of(4, 16));
+    FOR_EACH_WAY(way) {
+        assert_int_equal(result_in(first, *way, first), -EDEADLK);
+        assert_int_equal(result_in(first, *way, below), -EDEADLK);
+        assert_int_equal(result_in(below, *way, below), -EDEADLK);
+        assert_int_equal(result_in(below, *way, first), -EDEADLK);
+    }
+    fx_executor_destroy(below);
+    close_family();
+}
+
+static int race_own_task(void *unused) {
+    fx_future *both[] = {submit_run(first, do_nothing, NULL), submit_run(second, do_nothing, NULL)};
+    fx_future *any;
+    CHECK(fx_future_first_success(both, 2, &any) == 0);
+    fx_future_release(both[0]);
+    fx_future_release(both[1]);
+    return get(any);
+}
+
+TEST(a_race_that_another_task_can_win_is_no_deadlock) {
+    open_family(queue_of(1, 16));
+    assert_int_equal(result_in(first, race_own_task, NULL), 0);
+    close_family();
+}
+
+TEST(waits_across_the_family_end) {
+    for (fx_priority priority = FX_PRIORITY_NORMAL; priority <= FX_PRIORITY_LOW; priority++) {
+        open_family(queue_at(priority));
+        FOR_EACH_WAY(way) {
+            assert_int_equal(result_in(first, *way, second), 0);
+            assert_int_equal(result_in(first, *way, parent), 0);
+            assert_int_equal(result_in(parent, *way, first), 0);
+        }
+        close_family();
+    }
+}
+
+static int divide(void *depth) {
+    if (!depth)
+        return 0;
+    void *less = (char *)depth - 1;
+    fx_future *left = submit_run(first, divide, less), *right = submit_run(first, divide, less);
+    int error = get(left);
+    return get(right) | error;
+}
+
+TEST(a_bulkheads_tasks_may_wait_for_their_children) {
+    open_family(queue_of(2, 4096));
+    assert_int_equal(result_in(first, divide, (void *)4), 0);
+    assert_int_equal(fx_executor_await_idle(first, KIT_PATIENCE), 0);
+    assert_int_equal(stats_of(first).completed, 31);
+    assert_int_equal(stats_of(first).queued, 0);
+    close_family();
+}
+
+static int flood(void *executor) {
+    int error = 0;
+    for (int i = 0; i < 20 && !error; i++)
+        error = fx_executor_execute(executor, do_nothing, NULL);
+    return error;
+}
+
+TEST(a_wait_for_room_ends_or_is_refused) {
+    fx_queue_config config = queue_of(1, 2);
+    config.rejection = FX_REJECT_BLOCK;
+    open_family(config);
+    assert_int_equal(result_in(parent, flood, first), 0);
+    assert_int_equal(result_in(second, flood, first), 0);
+    assert_int_equal(result_in(first, flood, first), -EDEADLK);
+    close_family();
+}
+
+static int use_own_queue(void *unused) {
+    fx_executor *queue = make_queue(parent, queue_of(1, 64));
+    atomic_int runs = 0;
+    for (int phase = 1; phase <= 2; phase++) {
+        for (int i = 0; i < 10; i++)
+            CHECK(fx_executor_execute(queue, count_up, &runs) == 0);
+        CHECK((phase == 1 ? fx_executor_await_idle(queue, FX_FOREVER)
+                          : fx_executor_destroy(queue)) == 0);
+        CHECK(runs == 10 * phase);
+    }
+    return 0;
+}
+
+static int await_end_of(void *executor) {
+    CHECK(fx_executor_await_idle(executor, FX_FOREVER) == -EDEADLK);
+    return fx_executor_destroy(executor);
+}
+
+TEST(a_task_may_end_any_queue_but_those_it_is_in) {
+    open_family(queue_of(1, 16));
+    assert_int_equal(result_in(parent, use_own_queue, NULL), 0);
+    assert_int_equal(result_in(first, use_own_queue, NULL), 0);
+    assert_int_equal(result_in(first, await_end_of, first), -EDEADLK);
+    assert_int_equal(result_in(first, await_end_of, parent), -EDEADLK);
+    close_family();
+}
+
+static int fork_after_shutdown(void *unused) {
+    CHECK(fx_executor_shutdown(parent) == 0);
+    CHECK(fx_executor_execute(first, do_nothing, NULL) == -ESHUTDOWN);
+    return call_through_scope(first) | call_through_scope(parent);
+}
+
+TEST(accepted_work_may_still_fork) {
+    open_family(queue_of(2, 16));
+    assert_int_equal(result_in(first, fork_after_shutdown, NULL), 0);
+    close_family();
+}
+
+static int key;
+
+static int swap_context(void *expected) {
+    CHECK(fx_context_get(&key) == expected);
+    return fx_context_set(&key, &first, NULL);
+}
+
+TEST(a_context_goes_with_its_task_and_not_to_the_next) {
+    open_family(queue_of(1, 16));
+    barrier b;
+    barrier_init(&b);
+    hold(first, &b, 1);
+    for (int i = 0; i < 6; i++) {
+        void *value = i % 3 == 1 ? &b : NULL;
+        assert_int_equal(fx_context_set(&key, value, NULL), 0);
+        assert_int_equal(fx_executor_execute(first, swap_context, value), 0);
+    }
+    barrier_open(&b);
+    assert_int_equal(fx_executor_await_idle(first, KIT_PATIENCE), 0);
+    assert_int_equal(stats_of(first).completed, 7);
+    assert_int_equal(stats_of(first).failed, 0);
+    close_family();
+    barrier_destroy(&b);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wait_for_a_later_task_of_the_same_serial_queue_is_refused),
+        cmocka_unit_test(a_race_that_another_task_can_win_is_no_deadlock),
+        cmocka_unit_test(waits_across_the_family_end),
+        cmocka_unit_test(a_bulkheads_tasks_may_wait_for_their_children),
+        cmocka_unit_test(a_wait_for_room_ends_or_is_refused),
+        cmocka_unit_test(a_task_may_end_any_queue_but_those_it_is_in),
+        cmocka_unit_test(accepted_work_may_still_fork),
+        cmocka_unit_test(a_context_goes_with_its_task_and_not_to_the_next),
+    };
+    return RUN_ON_EACH_PARENT(tests);
+}
