@@ -1,6 +1,6 @@
 # Each peer becomes one program in drivers/ beside fxbench, where fxbench --peers finds it.
 # The target peer_NAME builds one of them, and fxbench_peers all whose tools were found.
-set(FXBENCH_PEERS_PREFIX "$ENV{FXBENCH_PEERS_PREFIX}" CACHE PATH "Holds Go, a JDK and Taskflow")
+set(FXBENCH_PEERS_PREFIX "$ENV{FXBENCH_PEERS_PREFIX}" CACHE PATH "Holds the peers from conda-forge")
 list(PREPEND CMAKE_PROGRAM_PATH ${FXBENCH_PEERS_PREFIX}/bin)
 
 set(drivers ${PROJECT_BINARY_DIR}/bench/drivers)
@@ -65,6 +65,15 @@ native_peer(taskflow TASKFLOW "Taskflow and g++")
 if(TARGET peer_taskflow)
   # Searched last, so that the prefix's other headers do not hide the system's.
   target_compile_options(peer_taskflow PRIVATE -idirafter ${TASKFLOW})
+endif()
+
+find_path(ASIO asio/strand.hpp)
+native_peer(asio ASIO "libasio-dev and g++")
+
+find_library(DISPATCH dispatch HINTS ${FXBENCH_PEERS_PREFIX}/lib)
+native_peer(libdispatch DISPATCH libdispatch ${DISPATCH})
+if(TARGET peer_libdispatch)
+  target_compile_options(peer_libdispatch PRIVATE -idirafter ${FXBENCH_PEERS_PREFIX}/include)
 endif()
 
 find_program(CARGO cargo)
