@@ -82,6 +82,7 @@ struct fx_executor {
     unsigned generation;
     bool is_borrowed;          /* it belongs to a fork-join pool, so the user must not destroy it */
     bool is_serial;            /* a queue that runs one job at a time */
+    bool has_had_children;     /* under the lock; it cannot change after shutdown */
     atomic_bool has_shut_down; /* the first of its `sources` has been dropped */
     fx_executor *parent;       /* a queue's, which it keeps open until it has terminated */
     fx_settings settings;

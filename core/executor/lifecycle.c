@@ -39,8 +39,10 @@ int fx__executor_adopt(fx_executor *parent, fx_executor *child) {
     if (atomic_load(&parent->state) != FX_EXECUTOR_RUNNING)
         return -ESHUTDOWN;
     fx__executor_keep_open(parent);
-    if (!atomic_load(&parent->owner.in_family))
+    if (!parent->has_had_children) {
+        parent->has_had_children = true;
         atomic_store(&parent->owner.in_family, true);
+    }
     child->parent = parent;
     LIST_INSERT_HEAD(&parent->children, child, sibling);
     return 0;
@@ -65,9 +67,12 @@ static fx_executor *keep_next_child(fx_executor *parent, fx_executor *previous) 
     return child;
 }
 
-/* Calls `visit` on the executor, which the caller keeps alive, and on all the queues below it. */
+/* Calls `visit` on the executor, which the caller keeps alive, and on all the queues below it.
+ * After a visit an executor is shut down, and so gains no more. */
 static void visit_family(fx_executor *executor, void (*visit)(fx_executor *, void *), void *arg) {
     visit(executor, arg);
+    if (!executor->has_had_children)
+        return;
     for (fx_executor *child = keep_next_child(executor, NULL), *next; child; child = next) {
         visit_family(child, visit, arg);
         next = keep_next_child(executor, child);

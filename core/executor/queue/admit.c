@@ -5,7 +5,8 @@
 #include <errno.h>
 
 enum {
-    FEWEST_SWEPT = 64
+    FEWEST_SWEPT = 64,
+    PREFETCH_DISTANCE = 8
 };
 
 void fx__queue_free_credit(fx_executor *executor) {
@@ -32,11 +33,18 @@ void fx__queue_drop(fx_queue *queue, fx_job job, int error, fx_unstarted_fn each
 }
 
 static fx_item *new_item(fx_queue *queue, fx_job job) {
+    static _Thread_local const fx_item *recent[PREFETCH_DISTANCE];
+    static _Thread_local unsigned made;
     fx_item *item = fx__small_block_new();
-    if (item) {
-        item->job = job;
-        item->queued_at = fx__unlikely(queue->executor.settings.sampling) ? fx_now() : 0;
-    }
+    if (!item)
+        return NULL;
+    /* Blocks come back last first, so this is soon to be ours again. */
+    fx__prefetch_write(item->earlier);
+    const fx_item **slot = &recent[made++ % PREFETCH_DISTANCE];
+    item->earlier = *slot;
+    *slot = item;
+    item->job = job;
+    item->queued_at = fx__unlikely(queue->executor.settings.sampling) ? fx_now() : 0;
     return item;
 }
 

@@ -50,6 +50,7 @@ static fx_item *item_at(fx_queue *queue, fx_item **link) {
     uint64_t credited = 0;
     for (fx_item *item = newest_in(atomic_exchange(&queue->posted, FX_ON_DUTY)), *next; item;
          item = next) {
+        fx__prefetch_write(item->earlier);
         next = item->next;
         item->next = reversed;
         reversed = item;

@@ -82,11 +82,12 @@ static const fx_executor_ops ops[] = {QUEUE_OPS(false), QUEUE_OPS(true)};
 
 /* ---- Making one */
 
+static int depth_of(fx_executor *executor) {
+    return executor->parent ? ((fx_queue *)executor)->depth : 0;
+}
+
 static int check_config(const fx_queue_config *config, fx_executor *parent) {
-    int depth = 1;
-    for (; parent->parent; parent = parent->parent)
-        depth += !((fx_queue *)parent)->is_express;
-    if (depth > FX_MAX_QUEUE_DEPTH)
+    if (depth_of(parent) >= FX_MAX_QUEUE_DEPTH)
         return fx__fail(-EINVAL, "queues nest at most %d deep", FX_MAX_QUEUE_DEPTH);
     if (config->concurrency < 1)
         return fx__fail(-EINVAL, "concurrency (%d) is below 1", config->concurrency);
@@ -104,6 +105,7 @@ static fx_queue *new_queue(const fx_queue_config *config, fx_executor *parent) {
     *queue = (fx_queue){.capacity = config->queue_capacity,
                         .hands_off = config->queue_capacity == 0,
                         .concurrency = config->concurrency,
+                        .depth = (uint8_t)(depth_of(parent) + 1),
                         .priority = (uint8_t)config->priority};
     fx_executor *executor = &queue->executor;
     int error = fx__executor_init(executor, &ops[parent->ops->runs_fibers],
@@ -159,33 +161,22 @@ static int adopt(fx_executor *parent, fx_queue *queue) {
     return error;
 }
 
-static int create(fx_executor **executor, fx_executor *parent, const fx_queue_config *config) {
-    int error = check_config(config, parent);
-    if (error)
-        return error;
-    fx_queue *queue = new_queue(config, parent);
-    if (!queue)
-        return -ENOMEM;
-    error = adopt(parent, queue);
-    if (error)
-        fx__owner_release(&queue->executor.owner);
-    else
-        *executor = &queue->executor;
-    return error;
-}
-
 int fx_executor_create_queue(fx_executor **queue, fx_executor *parent,
                              const fx_queue_config *config) {
     if (!queue)
         return fx__fail(-EINVAL, "there is nowhere to put the queue");
     fx_queue_config own = FX_QUEUE_CONFIG_INIT;
     int error = fx__executor_check(parent);
-    if (error || (error = fx__config_read(&own, config, "FX_QUEUE_CONFIG_INIT")))
+    if (error || (error = fx__config_read(&own, config, "FX_QUEUE_CONFIG_INIT")) ||
+        (error = check_config(&own, parent)))
         return error;
-    /* That keeps all above it too. */
-    if (!fx__executor_keep_open(parent))
-        return -ESHUTDOWN;
-    error = create(queue, parent, &own);
-    fx__executor_let_close(parent);
+    fx_queue *made = new_queue(&own, parent);
+    if (!made)
+        return -ENOMEM;
+    error = adopt(parent, made);
+    if (error)
+        fx__owner_release(&made->executor.owner);
+    else
+        *queue = &made->executor;
     return error;
 }

@@ -14,6 +14,9 @@
 /* A waiting job. */
 typedef struct fx_item {
     struct fx_item *next;
+    /* One that its submitter made a little earlier, and that may be gone. A list can be followed
+     * only one cache miss at a time, so this is what to prefetch. */
+    const struct fx_item *earlier;
     fx_job job;
     int64_t queued_at; /* only if the queue takes samples */
 } fx_item;
@@ -49,7 +52,7 @@ typedef struct {
     fx_wait_queue room; /* woken for each credit freed */
     fx_queue_samples *samples;
     int concurrency;
-    uint8_t priority;
+    uint8_t priority, depth;
     bool hands_off; /* its capacity is 0, so a job keeps its credit until it ends */
     bool is_express;
     uint8_t passes;     /* turns that a low queue has had; whoever has the duty writes it */
