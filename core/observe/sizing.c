@@ -55,8 +55,10 @@ int fx_executor_measure_workload(fx_executor *executor, fx_workload *workload) {
     int error = fx_executor_get_stats(executor, &stats);
     if (error)
         return error;
-    if (stats.cpu_time.count == 0 || stats.wall_time.count == 0)
-        return -ENODATA;
+    if (stats.wall_time.count == 0)
+        return fx__fail(-ENODATA, "no task has ended with sampling on; a queue's default is off");
+    if (stats.cpu_time.count == 0)
+        return fx__fail(-ENODATA, "no task has a sample of CPU time, and on fibers none will");
     int64_t cpu = mean(&stats.cpu_time);
     int64_t wall = mean(&stats.wall_time);
     workload->compute = cpu > 0 ? cpu : 1;

@@ -44,7 +44,7 @@ FX_API int fx_advise_sizing(const fx_workload *workload, fx_sizing *sizing);
  *
  * @retval 0         Set.
  * @retval -ENODATA  There is no sample of CPU time: no task has ended, `sampling` is off, or the
- *                   executor runs fibers.
+ *                   executor runs fibers. fx_error_detail() says which.
  * @return Or -EINVAL for NULL, or -ECHILD.
  */
 FX_API int fx_executor_measure_workload(fx_executor *executor, fx_workload *workload);
