@@ -5,6 +5,8 @@
 #include "core/base/unwind.h"
 #include "core/base/waiter.h"
 
+#include <fastexec/reason.h>
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,9 +103,12 @@ void fx__owner_release(fx_future_owner *owner) {
 
 void fx__report(fx_future_owner *owner, const fx_task *task, int error) {
     FX_NO_UNWIND();
-    fx_failure failure = {error, task, owner ? owner->name : NULL};
+    const fx_reason *reason = fx_reason_retain(error);
+    fx_failure failure = {error, task, owner ? owner->name : NULL, reason ? reason->message : NULL};
     if (owner && owner->on_failure)
         owner->on_failure(&failure, owner->context);
     else
         fx_print_failure(&failure, NULL);
+    if (reason)
+        fx_reason_release(error);
 }

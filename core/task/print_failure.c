@@ -2,7 +2,6 @@
 #include "core/base/quote.h"
 
 #include <fastexec/error.h>
-#include <fastexec/reason.h>
 #include <fastexec/task.h>
 
 #include <stdio.h>
@@ -15,12 +14,8 @@ static const char *meaning(int code) {
 }
 
 static char *explain(char *end, const fx_failure *failure) {
-    const fx_reason *reason = fx_reason_retain(failure->error);
-    if (reason) {
-        end = fx__quote(stpcpy(end, " failed"), ": ", reason->message);
-        fx_reason_release(failure->error);
-        return end;
-    }
+    if (failure->message)
+        return fx__quote(end, " failed: ", failure->message);
     end += sprintf(end, " failed with %d", failure->error);
     /* A positive code is the task's own, and need not be an errno. */
     return failure->error < 0 ? stpcpy(stpcpy(end, ": "), meaning(failure->error)) : end;

@@ -39,9 +39,7 @@ void check_failed(const char *condition, const char *file, int line) {
 
 void log_failure(const fx_failure *failure, void *) {
     std::lock_guard hold(reports_lock);
-    const fx_reason *reason = fx_reason_retain(failure->error);
-    reports.emplace_back(reason ? reason->message : std::to_string(failure->error));
-    fx_reason_release(failure->error);
+    reports.emplace_back(failure->message ? failure->message : std::to_string(failure->error));
 }
 
 messages take_reports() {

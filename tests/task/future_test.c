@@ -237,7 +237,7 @@ static const char *printed(const char *task_name, const char *pool, int error) {
     assert_int_equal(pipe(ends), 0);
     int saved = dup(STDERR_FILENO);
     dup2(ends[1], STDERR_FILENO);
-    fx_print_failure(&(fx_failure){error, &(fx_task){.name = task_name}, pool}, NULL);
+    fx_print_failure(&(fx_failure){error, &(fx_task){.name = task_name}, pool, NULL}, NULL);
     dup2(saved, STDERR_FILENO);
     ssize_t length = read(ends[0], text, sizeof text - 1);
     assert_true(length > 0);

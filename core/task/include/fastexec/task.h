@@ -2,7 +2,7 @@
  * Tasks, and how their failures are reported.
  *
  * No C++ exception or `longjmp` may leave a function that the library calls. An exception that
- * tries to calls `std::terminate`. */
+ * tries to calls `std::terminate`. <fastexec/fastexec.hpp> catches them first. */
 #ifndef FASTEXEC_TASK_H
 #define FASTEXEC_TASK_H
 
@@ -35,6 +35,7 @@ typedef struct fx_failure {
     int error;           /**< What the task returned. */
     const fx_task *task; /**< The task, before its `cleanup`. */
     const char *pool;    /**< The pool's name; NULL for a future that belongs to none. */
+    const char *message; /**< Of the error's fx_reason, such as an exception's `what()`; or NULL. */
 } fx_failure;
 
 /**
@@ -43,7 +44,7 @@ typedef struct fx_failure {
  */
 typedef void (*fx_failure_fn)(const fx_failure *failure, void *context);
 
-/** The default handler: prints one line to stderr, with the names quoted and escaped. */
+/** The default handler: prints one line to stderr, with the texts quoted and escaped. */
 FX_API void fx_print_failure(const fx_failure *failure, void *context);
 
 FX_END_DECLS

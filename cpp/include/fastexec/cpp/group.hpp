@@ -107,8 +107,10 @@ class group {
         fx_task task = {fail, nullptr, detail::to_word(code), nullptr, "group"};
         if (fx_forkjoin_submit_task(pool_.native(), &task, nullptr) == 0)
             return;
-        fx_failure failure = {code, &task, nullptr};
+        const fx_reason *reason = fx_reason_retain(code);
+        fx_failure failure = {code, &task, nullptr, reason ? reason->message : nullptr};
         fx_print_failure(&failure, nullptr);
+        fx_reason_release(code);
     }
 
     fx_group group_;
