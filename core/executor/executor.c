@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/process.h"
 #include "core/executor/shift.h"
+#include "core/task/closure.h"
 
 #include <stdlib.h>
 
@@ -46,12 +47,16 @@ void fx__executor_drop(fx_executor *executor, fx_job job, int error, fx_unstarte
     fx_values *values = fx__job_values(job);
     fx_task task = fx__job_task(fx__job_unbound(job));
     fx_future *future = fx__job_future(job);
+    fx_run_fn run = task.run;
+    if (run == fx__run_closure)
+        task = fx__closure_task(task.arg);
     if (each)
         each(&task, context);
     if (future)
         fx__future_drop(future, error);
     else if (error)
         fx__report_under(values, &executor->owner, &task, error);
+    fx__drop_call(run, task.arg);
     fx__values_release(values);
 }
 

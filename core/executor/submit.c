@@ -5,6 +5,7 @@
 #include "core/base/unwind.h"
 #include "core/executor/crew.h"
 #include "core/executor/shift.h"
+#include "core/task/closure.h"
 
 __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     FX_NO_UNWIND();
@@ -98,6 +99,18 @@ int fx_executor_execute(fx_executor *executor, fx_run_fn fn, void *arg) {
     if (fx__unlikely(fx__current_values()))
         return execute_with_context(executor, fn, arg);
     return offer(executor, (fx_job){(uintptr_t)fn, arg}, arg, FX_BY_POLICY);
+}
+
+int fx_executor_execute_closure(fx_executor *executor, fx_closure *closure) {
+    int error = is_usable(executor) ? fx__check_closure(closure) : fx__executor_check(executor);
+    if (fx__unlikely(error))
+        return error;
+    /* on_reject may run what it is shown, and a plain job would then be freed twice. */
+    if (fx__likely(!executor->on_reject && !fx__current_values()))
+        return offer(executor, (fx_job){(uintptr_t)fx__run_closure, closure}, closure,
+                     FX_BY_POLICY);
+    fx_task task = fx__closure_task(closure);
+    return fx_executor_execute_task(executor, &task);
 }
 
 int fx_executor_execute_batch(fx_executor *executor, fx_run_fn fn, void *const *args, size_t count,

@@ -172,6 +172,17 @@ TEST(captures_are_destroyed_when_discarded_or_shut_down) {
     }
 }
 
+TEST(whoever_is_shown_an_unstarted_lambda_may_run_it) {
+    int runs = 0;
+    fx::executor pool(logged(1));
+    blocker busy(pool);
+    pool.execute([&, token = counted()] { runs++; });
+    pool.execute([&, token = counted()] { runs++; }, "named");
+    auto run = [](const fx_task *task, void *) { CHECK(task->cleanup && !task->run(task->arg)); };
+    CHECK(fx_executor_shutdown_now(pool.native(), run, nullptr) == 0);
+    CHECK(runs == 2 && counted::alive == 0);
+}
+
 TEST(a_caller_that_runs_a_task_is_not_thrown_its_exception) {
     fx::executor pool = cramped(FX_REJECT_CALLER_RUNS);
     blocker busy(pool);

@@ -19,6 +19,14 @@ typedef struct fx_closure {
     int (*act)(struct fx_closure *closure, int what); /**< Does the `FX_CLOSURE_` bits in `what`. */
 } fx_closure;
 
+struct fx_executor;
+
+/**
+ * fx_executor_execute() for a closure, with the same returns. It is freed whatever its fate, as by
+ * a task's `cleanup`; but if it ran, that may be before `after_task` and `on_failure` see it.
+ */
+FX_API int fx_executor_execute_closure(struct fx_executor *executor, fx_closure *closure);
+
 FX_END_DECLS
 
 #endif

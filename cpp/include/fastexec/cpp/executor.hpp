@@ -16,13 +16,22 @@ class any_executor {
   public:
     /// Hands over `fn()`. An exception that it throws goes to `on_failure`.
     template <class F> void execute(F &&fn, const char *name = nullptr) const {
-        using closure = detail::closure<std::decay_t<F>, void>;
-        closure made(std::in_place, std::forward<F>(fn));
-        fx_task task = {detail::run<closure>, nullptr, made.arg(), closure::cleanup, name};
-        bool is_plain = detail::fits_word<std::decay_t<F>> && !name;
-        detail::check(is_plain ? fx_executor_execute(native_, task.run, task.arg)
-                               : fx_executor_execute_task(native_, &task));
-        made.release();
+        using lambda = std::decay_t<F>;
+        using closure = detail::closure<lambda, void>;
+        if (name) {
+            closure made(std::in_place, std::forward<F>(fn));
+            fx_task task = {detail::run<closure>, nullptr, made.arg(), closure::cleanup, name};
+            detail::check(fx_executor_execute_task(native_, &task));
+            made.release();
+        } else if constexpr (detail::fits_word<lambda>) {
+            void *arg = detail::to_word<lambda>(fn);
+            detail::check(fx_executor_execute(native_, detail::run<closure>, arg));
+        } else {
+            auto made =
+                std::make_unique<detail::bare_box<lambda>>(std::in_place, std::forward<F>(fn));
+            detail::check(fx_executor_execute_closure(native_, made.get()));
+            static_cast<void>(made.release());
+        }
     }
 
     /// Hands over `fn()`, and returns the future of its result.
