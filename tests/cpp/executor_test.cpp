@@ -192,6 +192,32 @@ TEST(a_caller_that_runs_a_task_is_not_thrown_its_exception) {
     CHECK(take_reports() == messages{"small", "large"} && counted::alive == 0);
 }
 
+TEST(a_rejection_handler_may_run_a_lambda) {
+    fx_executor_config config = logged(1);
+    config.rejection = FX_REJECT_CUSTOM;
+    config.on_reject = [](fx_executor *, const fx_task *task, void *) {
+        return task->run(task->arg);
+    };
+    fx::executor pool(config);
+    pool.shutdown();
+    int runs = 0;
+    pool.execute([&, token = counted()] { runs++; });
+    CHECK(runs == 1 && counted::alive == 0);
+}
+
+TEST(a_queue_keeps_its_order_and_destroys_what_it_drops) {
+    fx::executor pool(logged(2));
+    fx::queue outer(pool), serial(outer, 1);
+    int next = 0;
+    for (int i = 0; i < 1000; i++)
+        serial.execute([&, i, token = counted()] { CHECK(next++ == i); });
+    CHECK(serial.submit([&] { return next; }).get() == 1000);
+    blocker busy(serial);
+    serial.execute(never_runs());
+    serial.shutdown_now();
+    CHECK(error_from([&] { serial.execute(never_runs()); }) == -ESHUTDOWN);
+}
+
 TEST(errors_name_their_cause) {
     std::string text;
     try {

@@ -66,6 +66,8 @@ void on_each_executor(void (*test)(fx::executor_ref)) {
     fibers.on_failure = log_failure;
     test(fx::executor(logged(2)));
     test(fx::fiber_executor(fibers));
+    fx::executor parent(logged(2));
+    test(fx::queue(parent, 2));
     test(fx::forkjoin(logged_forkjoin(2)).executor());
 }
 

@@ -5,6 +5,7 @@
 #include <fastexec/cpp/future.hpp>
 #include <fastexec/executor.h>
 #include <fastexec/fiber.h>
+#include <fastexec/queue.h>
 
 #include <cstdio>
 
@@ -174,6 +175,24 @@ class fiber_executor : public executor {
         fx_fiber_config config = FX_FIBER_CONFIG_INIT;
         config.carriers = carriers;
         detail::check(fx_executor_create_fibers(&native_, &config));
+    }
+};
+
+/// An executor that has no threads, and runs its tasks on its parent's: by default one at a time,
+/// in order. It may be destroyed before or after its parent.
+class queue : public executor {
+  public:
+    queue(executor_ref parent, const fx_queue_config &config) : executor(empty{}) {
+        detail::check(fx_executor_create_queue(&native_, parent.native(), &config));
+    }
+
+    explicit queue(executor_ref parent, int concurrency = 1,
+                   fx_priority priority = FX_PRIORITY_NORMAL)
+        : executor(empty{}) {
+        fx_queue_config config = FX_QUEUE_CONFIG_INIT;
+        config.concurrency = concurrency;
+        config.priority = priority;
+        detail::check(fx_executor_create_queue(&native_, parent.native(), &config));
     }
 };
 
