@@ -7,6 +7,7 @@ foreach(name inheritance real_time refusal shared stack)
   add_test(NAME host_${name}_test COMMAND host_${name}_test)
   set_tests_properties(host_${name}_test PROPERTIES TIMEOUT 120)
 endforeach()
+target_link_options(host_shared_test PRIVATE LINKER:--wrap=pthread_create)
 
 # These run themselves again, which an emulated program cannot do.
 if(NOT CMAKE_CROSSCOMPILING)

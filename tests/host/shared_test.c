@@ -239,6 +239,53 @@ TEST(other_pools_ignore_the_environment) {
     expect_threads(fx_cpu_count(), RUN_WITH(inspect_own_pool, "FX_NUM_THREADS=37", "FX_SPIN=x"));
 }
 
+enum {
+    RACERS = 16
+};
+
+typedef struct {
+    side_thread thread;
+    pthread_barrier_t *start;
+    fx_executor *seen;
+} racer;
+
+static atomic_int threads_started;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker's --wrap chooses these names. */
+int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*fn)(void *),
+                          void *arg) {
+    threads_started++;
+    return __real_pthread_create(thread, attributes, fn, arg);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-*) */
+
+static int use_shared_pool(void *arg) {
+    racer *self = arg;
+    pthread_barrier_wait(self->start);
+    self->seen = fx_forkjoin_executor(NULL);
+    return FX_RUN(NULL, fib, 10) != plain_fib(10);
+}
+
+static void race_to_first_use(void) {
+    racer racers[RACERS];
+    pthread_barrier_t start;
+    pthread_barrier_init(&start, NULL, RACERS);
+    for (int i = 0; i < RACERS; i++) {
+        racers[i].start = &start;
+        side_start(&racers[i].thread, use_shared_pool, &racers[i]);
+    }
+    for (int i = 0; i < RACERS; i++)
+        CHECK(side_join(&racers[i].thread) == 0 && racers[i].seen == fx_forkjoin_executor(NULL));
+    CHECK(threads_started == RACERS + fx_forkjoin_parallelism(NULL) - 1);
+    inspect();
+}
+
+TEST(racing_first_callers_make_one_pool) {
+    expect_threads(8, RUN_WITH(race_to_first_use, "FX_NUM_THREADS=8"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_environment_sets_the_threads),
@@ -251,6 +298,7 @@ int main(void) {
         cmocka_unit_test(the_call_is_refused_after_first_use),
         cmocka_unit_test(a_forked_child_gets_the_same_settings),
         cmocka_unit_test(other_pools_ignore_the_environment),
+        cmocka_unit_test(racing_first_callers_make_one_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

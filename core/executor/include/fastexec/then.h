@@ -12,7 +12,8 @@
  *
  * Each call borrows `source`, which may be released straight after. `next` receives a handle to
  * give to fx_future_release(), and may be NULL. Each returns 0, -EINVAL for a NULL source or
- * function, -ENOMEM or -ECHILD; after an error nothing runs. */
+ * function, or -ENOMEM; or -ECHILD in the child of a `fork()`, if `source` is pending on an
+ * inherited pool or the step names an inherited executor. After an error nothing runs. */
 #ifndef FASTEXEC_THEN_H
 #define FASTEXEC_THEN_H
 
