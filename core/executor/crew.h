@@ -28,6 +28,7 @@ typedef struct {
     fx_worker worker;
     unsigned number; /* fx_worker_index() */
     fx_sample_plan runs, pushes;
+    fx_start_rate starts; /* of a carrier */
 } fx_member;
 
 static inline fx_crew *fx__crew_of(fx_worker *worker) {

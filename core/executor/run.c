@@ -50,9 +50,10 @@ void fx__run_tidy(fx_worker *worker, fx_job job, int error) {
 
 /* Says when a job next needs hooks or timing, and returns the weight of this one's sample, or 0. */
 static uint64_t review(fx_worker *worker, const fx_settings *settings) {
-    fx_sample_plan *plan = &((fx_member *)worker)->runs;
-    uint64_t begun = fx__counted(&worker->begun);
-    uint64_t weight = settings->sampling ? fx__sample_due(plan, worker->sched, begun, 0) : 0;
+    fx_member *member = (fx_member *)worker;
+    fx_sample_plan *plan = &member->runs;
+    fx_start_rate *rate = fx__crew_of(worker)->executor.ops->runs_fibers ? &member->starts : NULL;
+    uint64_t weight = settings->sampling ? fx__run_is_due(plan, worker, rate) : 0;
     bool hooked = settings->before_task || settings->after_task || worker->turn.shows_names;
     worker->review_at = hooked ? 0 : settings->sampling ? plan->next : UINT64_MAX;
     return weight;

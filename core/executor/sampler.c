@@ -14,18 +14,44 @@ static uint64_t noise(void) {
     return (uint64_t)fx_now() * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-uint64_t fx__sample_due(fx_sample_plan *plan, fx_sched *sched, uint64_t number,
-                        uint64_t least_gap) {
-    int64_t job_time = atomic_load(&sched->job_time);
+static uint64_t sample_due(fx_sample_plan *plan, int64_t job_time, uint64_t number,
+                           uint64_t least_gap) {
     if (number < plan->covered || (number < plan->next && job_time / NEW_KIND <= plan->job_time))
         return 0;
     uint64_t gap = MIN((uint64_t)(WORK_PER_SAMPLE / job_time), LONGEST_GAP);
     gap = MAX(gap, least_gap) + 1;
-    uint64_t weight = MIN(number + 1 - plan->covered, NEW_KIND * gap + FX_INBOX_STRIDE);
+    uint64_t most = number < plan->next ? 1 : NEW_KIND * gap + FX_INBOX_STRIDE;
+    uint64_t weight = MIN(number + 1 - plan->covered, most);
     gap = MIN(gap, number / YOUTH + 1);
     /* At random, to keep out of step with any pattern in the tasks. */
     *plan = (fx_sample_plan){number + 1, number + gap + noise() % (gap / 2 + 1), job_time};
     return weight;
+}
+
+uint64_t fx__sample_due(fx_sample_plan *plan, fx_sched *sched, uint64_t number,
+                        uint64_t least_gap) {
+    return sample_due(plan, atomic_load(&sched->job_time), number, least_gap);
+}
+
+static void update_rate(fx_start_rate *rate, uint64_t begun, uint64_t parks) {
+    int64_t now = fx_now();
+    if (parks != rate->parks) {
+        rate->parks = parks;
+        rate->since = rate->last_wake;
+        rate->last_wake.time = now;
+        rate->last_wake.begun = begun;
+    }
+    /* After a long sleep, the carrier samples as a young pool does. */
+    int64_t elapsed = MIN(now - rate->since.time, (int64_t)YOUTH * WORK_PER_SAMPLE);
+    rate->job_time = elapsed / (int64_t)(begun - rate->since.begun + 1);
+}
+
+uint64_t fx__run_is_due(fx_sample_plan *plan, fx_worker *worker, fx_start_rate *rate) {
+    uint64_t begun = fx__counted(&worker->begun), parks = fx__counted(&worker->parks);
+    if (rate && (begun >= plan->next || parks != rate->parks))
+        update_rate(rate, begun, parks);
+    int64_t job_time = atomic_load(&worker->sched->job_time);
+    return sample_due(plan, rate ? MAX(job_time, rate->job_time) : job_time, begun, 0);
 }
 
 /* ---- Stamps */

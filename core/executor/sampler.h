@@ -17,6 +17,18 @@ typedef struct {
     int64_t job_time; /* that `next` was chosen for */
 } fx_sample_plan;
 
+/* How fast a carrier has been starting tasks, since the end of its last sleep but one. A fiber that
+ * waits takes none of its carrier's time, so this is all that shows a change from a flood of tasks
+ * to a few long ones. Zero to start. */
+typedef struct {
+    struct {
+        int64_t time;
+        uint64_t begun;
+    } since, last_wake;
+    uint64_t parks;
+    int64_t job_time;
+} fx_start_rate;
+
 typedef struct {
     fx_job job;
     int64_t queued_at;
@@ -43,6 +55,9 @@ typedef struct {
 /* If task `number` is to be sampled, returns its weight and plans the next, at least `least_gap`
  * later. Otherwise 0. */
 uint64_t fx__sample_due(fx_sample_plan *plan, fx_sched *sched, uint64_t number, uint64_t least_gap);
+
+/* The same for the worker's next task. `rate` is NULL unless the worker is a carrier. */
+uint64_t fx__run_is_due(fx_sample_plan *plan, fx_worker *worker, fx_start_rate *rate);
 
 /* `cpu` is negative if it is not known. */
 void fx__sample_run(fx_sampler *sampler, uint64_t weight, int64_t wall, int64_t cpu);

@@ -53,7 +53,7 @@ typedef struct fx_worker {
     uint64_t checkpoint; /* the value of `pushes` up to which those need no other check */
     uint64_t prepaid;    /* and up to which they are already counted as unsettled */
     size_t turns;        /* jobs to take from the deque before looking elsewhere */
-    uint64_t review_at;  /* the user's, compared with `begun`; zeroed after a slow round */
+    uint64_t review_at;  /* the user's, for `begun`; zeroed after a slow round or a sleep */
 
     unsigned index;
     bool working; /* it is in the loop, so it will run what it pushes */

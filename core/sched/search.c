@@ -106,6 +106,7 @@ static void sleep_once(fx_worker *worker, int64_t deadline) {
     if (!parked)
         return;
     fx__count(&worker->parks);
+    worker->review_at = 0;
     FX_PROBE(park, sched->settings.name, worker->index);
     /* Either a spin would have paid, or we share our waker's CPU. Spinning on then shows the kernel
      * that it should move one of us, unless every CPU is busy. */
