@@ -1,4 +1,4 @@
-# One set of objects, linked as fastexec (shared) and fastexec_static.
+# One object, linked as fastexec (shared) and fastexec_static.
 
 # In the order that includes may point: each module sees only those before it.
 set(modules topology core/base core/sched core/task core/sync core/executor core/executor/pool
@@ -33,23 +33,27 @@ target_compile_definitions(fastexec_internal INTERFACE _GNU_SOURCE)
 
 set(library_dependencies Threads::Threads PkgConfig::FASTEXEC_HWLOC m ${CMAKE_DL_LIBS})
 
-add_library(fastexec_objects OBJECT ${library_sources})
-set_target_properties(fastexec_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
-                      C_VISIBILITY_PRESET hidden)
-target_compile_options(fastexec_objects PRIVATE -Wconversion -fno-semantic-interposition
-                       -ftls-model=initial-exec)
-# FX_NO_UNWIND() marks whichever function it ends up in. Link-time optimisation could inline it
-# into one of the user's, whose own catch blocks would then stop working.
-target_compile_options(fastexec_objects PRIVATE -fno-lto)
-target_compile_options(fastexec_objects PRIVATE
-                       $<$<COMPILE_LANGUAGE:C>:-include${PROJECT_SOURCE_DIR}/core/base/resident.h>)
-target_link_libraries(fastexec_objects PRIVATE fastexec_internal ${library_dependencies})
+function(add_library_copy copy)
+  add_library(${copy} STATIC EXCLUDE_FROM_ALL ${library_sources})
+  set_target_properties(${copy} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  target_compile_options(${copy} PRIVATE -Wconversion -fno-semantic-interposition
+                         -ftls-model=initial-exec)
+  # FX_NO_UNWIND() marks whichever function it ends up in. Link-time optimisation could inline it
+  # into one of the user's, whose own catch blocks would then stop working.
+  target_compile_options(${copy} PRIVATE -fno-lto)
+  target_link_libraries(${copy} PRIVATE fastexec_internal ${library_dependencies})
+endfunction()
 
-add_library(fastexec SHARED $<TARGET_OBJECTS:fastexec_objects>)
-add_library(fastexec_static STATIC $<TARGET_OBJECTS:fastexec_objects>)
+# The tests link this one, so that they need not wait for the other.
+add_library_copy(fastexec_plain)
+include(cmake/tsan/copy.cmake)
+
+add_library(fastexec SHARED ${library_objects})
+add_library(fastexec_static STATIC ${library_objects})
 foreach(library fastexec fastexec_static)
   add_library(fastexec::${library} ALIAS ${library})
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME fastexec)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME fastexec LINKER_LANGUAGE C)
+  add_dependencies(${library} fastexec_joined)
   target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${public_dirs}>"
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${library} PRIVATE ${library_dependencies})

@@ -14,7 +14,7 @@ add_compile_definitions($<$<BOOL:${CMAKE_CROSSCOMPILING}>:UNDER_QEMU>)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC fastexec_static PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC fastexec_plain PkgConfig::CMOCKA)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 if(NOT FASTEXEC_TOOL_TESTS)

@@ -1,12 +1,13 @@
 #include "core/base/budget.h"
 
+#include "core/base/sanitizers.h"
 #include "core/base/waiter.h"
 
 enum {
     CALLS_PER_CLOCK = 64 /* which makes the clock a few percent of a free lock's cost */
 };
 
-_Thread_local int fx__budget;
+FX_SHARED_THREAD_LOCAL int fx__budget;
 
 void fx__renew_budget(void) {
     fx_waiter *self = fx__current;

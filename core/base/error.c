@@ -1,19 +1,21 @@
 #include "core/base/error.h"
 
+#include "core/base/sanitizers.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char detail[FX_DETAIL_SIZE];
+FX_SHARED_THREAD_LOCAL char fx__detail[FX_DETAIL_SIZE];
 
 const char *fx_error_detail(void) {
-    return detail;
+    return fx__detail;
 }
 
 void fx__explain(const char *format, ...) {
     va_list args;
     va_start(args, format);
-    vsnprintf(detail, sizeof detail, format, args);
+    vsnprintf(fx__detail, sizeof fx__detail, format, args);
     va_end(args);
 }
 

@@ -1,23 +1,26 @@
 #include "core/base/everyone.h"
 
+#include "core/base/sanitizers.h"
+
 fx_everyone fx__everyone;
 
-static _Thread_local fx_listed_thread own;
+FX_SHARED_THREAD_LOCAL fx_listed_thread fx__own_listing;
 static pthread_key_t exit_key;
 static bool can_list; /* without the two handlers, the list could point to a thread that is gone */
 
 void fx__list_thread(fx_waiter *waiter) {
     fx__unlist_thread();
-    if (!can_list || pthread_setspecific(exit_key, &own) != 0)
+    if (!can_list || pthread_setspecific(exit_key, &fx__own_listing) != 0)
         return;
-    own = (fx_listed_thread){.waiter = waiter, .current = &fx__current, .handle = pthread_self()};
-    fx__roster_add(&fx__everyone.threads, &own.entry);
+    fx__own_listing =
+        (fx_listed_thread){.waiter = waiter, .current = &fx__current, .handle = pthread_self()};
+    fx__roster_add(&fx__everyone.threads, &fx__own_listing.entry);
 }
 
 void fx__unlist_thread(void) {
-    if (own.waiter)
-        fx__roster_remove(&fx__everyone.threads, &own.entry);
-    own.waiter = NULL;
+    if (fx__own_listing.waiter)
+        fx__roster_remove(&fx__everyone.threads, &fx__own_listing.entry);
+    fx__own_listing.waiter = NULL;
 }
 
 static void at_thread_exit(void *unused) {
@@ -40,8 +43,8 @@ static void unlock_slabs(void) {
 static void forget_other_threads(void) {
     unlock_slabs();
     fx__everyone.threads = (fx_roster){0};
-    if (own.waiter)
-        fx__roster_add(&fx__everyone.threads, &own.entry);
+    if (fx__own_listing.waiter)
+        fx__roster_add(&fx__everyone.threads, &fx__own_listing.entry);
 }
 
 /* Before a program's own constructors, which may make pools. */

@@ -1,6 +1,7 @@
 #include "core/base/memory.h"
 
 #include "core/base/cpu.h"
+#include "core/base/sanitizers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,18 @@ void fx__unmap(void *pages, size_t size) {
     /* Neighbouring mappings merge, and a process that has too many may not split one again. */
     if (munmap(pages, size) != 0)
         fx__discard(pages, size);
+}
+
+void *fx__map_roots(size_t size) {
+    void *pages = fx__map(size);
+    if (pages)
+        fx__add_roots(pages, size);
+    return pages;
+}
+
+void fx__unmap_roots(void *pages, size_t size) {
+    fx__remove_roots(pages, size);
+    fx__unmap(pages, size);
 }
 
 bool fx__discard(void *pages, size_t size) {

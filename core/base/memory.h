@@ -13,6 +13,10 @@ void *fx__alloc_lines(size_t size);
 void *fx__map(size_t size);
 void fx__unmap(void *pages, size_t size);
 
+/* The same, for pages that may hold the only pointer to something. */
+void *fx__map_roots(size_t size);
+void fx__unmap_roots(void *pages, size_t size);
+
 /* Gives the pages' memory back, so that they read as zeros. False if they are locked in. */
 bool fx__discard(void *pages, size_t size);
 

@@ -4,7 +4,7 @@
 #include <link.h>
 
 /* Done while loading, because a later dlopen() could wait for a loader that waits for a task. */
-__attribute__((constructor)) void fx__stay_loaded(void) {
+__attribute__((constructor)) static void stay_loaded(void) {
     static const char here;
     Dl_info info;
     struct link_map *object;

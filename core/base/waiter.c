@@ -1,6 +1,7 @@
 #include "core/base/waiter.h"
 
 #include "core/base/clock.h"
+#include "core/base/sanitizers.h"
 
 #include <errno.h>
 
@@ -8,12 +9,12 @@ enum {
     KEEP_WAITING = 1
 };
 
-_Thread_local fx_waiter *fx__current;
+FX_SHARED_THREAD_LOCAL fx_waiter *fx__current;
+FX_SHARED_THREAD_LOCAL fx_waiter fx__own_waiter;
 
 fx_waiter *fx__adopt_thread(void) {
-    static _Thread_local fx_waiter own;
-    fx__current = &own;
-    return &own;
+    fx__current = &fx__own_waiter;
+    return &fx__own_waiter;
 }
 
 void fx__raise(fx_signal *signal) {

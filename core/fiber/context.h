@@ -5,18 +5,25 @@
 
 #include "core/base/cpu.h"
 #include "core/base/fp_mode.h"
-#include "core/fiber/sanitizers.h"
+#include "core/base/sanitizers.h"
 
 /* Zero will do for a thread's own. */
 typedef struct {
     void *sp;
     fx_fp_mode fp_mode;
-    fx_sanitizer_state sanitizer;
+    struct fx_paused *paused; /* only under a sanitizer */
 } fx_context;
 
 /* switch.S. Both push the registers that a callee must keep, and store the stack pointer. */
 void fx__switch_stack(void **save, void *sp);
 void fx__enter_stack(void **save, void *top, void (*main)(void *), void *arg);
+
+/* context.c. What the functions below do under a sanitizer. */
+void fx__sanitized_switch(fx_context *from, fx_context *to);
+void fx__sanitized_start(fx_context *from, fx_context *to, char *bottom, char *top,
+                         void (*main)(void *), void *arg);
+void fx__sanitized_arrive(fx_context *self);
+_Noreturn void fx__sanitized_exit(fx_context *from, fx_context *to);
 
 static inline void fx__use_fp_mode(fx_fp_mode now, fx_fp_mode wanted) {
     if (fx__unlikely(now != wanted))
@@ -27,9 +34,10 @@ static inline void fx__use_fp_mode(fx_fp_mode now, fx_fp_mode wanted) {
 static inline void fx__context_switch(fx_context *from, fx_context *to) {
     from->fp_mode = fx__fp_mode();
     fx__use_fp_mode(from->fp_mode, to->fp_mode);
-    fx__sanitizer_leave(&from->sanitizer, &to->sanitizer, false);
-    fx__switch_stack(&from->sp, to->sp);
-    fx__sanitizer_arrive(&from->sanitizer);
+    if (fx__is_sanitized())
+        fx__sanitized_switch(from, to);
+    else
+        fx__switch_stack(&from->sp, to->sp);
 }
 
 /* The same, to a new context that calls main(arg) on the stack [bottom, top), in the mode of
@@ -38,20 +46,22 @@ static inline void fx__context_switch(fx_context *from, fx_context *to) {
 static inline void fx__context_start(fx_context *from, fx_context *to, char *bottom, char *top,
                                      void (*main)(void *), void *arg) {
     from->fp_mode = fx__fp_mode();
-    fx__sanitizer_create(&to->sanitizer, bottom, (size_t)(top - bottom));
-    fx__sanitizer_leave(&from->sanitizer, &to->sanitizer, false);
-    fx__enter_stack(&from->sp, top, main, arg);
-    fx__sanitizer_arrive(&from->sanitizer);
+    if (fx__is_sanitized())
+        fx__sanitized_start(from, to, bottom, top, main, arg);
+    else
+        fx__enter_stack(&from->sp, top, main, arg);
 }
 
 static inline void fx__context_begin(fx_context *self) {
-    fx__sanitizer_arrive(&self->sanitizer);
+    if (fx__is_sanitized())
+        fx__sanitized_arrive(self);
 }
 
 /* `from` must stay mapped until `to` is running. */
 _Noreturn static inline void fx__context_exit(fx_context *from, fx_context *to) {
     fx__use_fp_mode(fx__fp_mode(), to->fp_mode);
-    fx__sanitizer_leave(&from->sanitizer, &to->sanitizer, true);
+    if (fx__is_sanitized())
+        fx__sanitized_exit(from, to);
     fx__switch_stack(&from->sp, to->sp);
     __builtin_unreachable();
 }

@@ -2,6 +2,8 @@
  * suits the descriptor and the caller. */
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/no_cancel.h"
+#include "core/base/sanitizers.h"
 #include "core/base/waiter.h"
 #include "core/io/call.h"
 #include "core/io/poller.h"
@@ -9,6 +11,7 @@
 #include <errno.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -120,6 +123,9 @@ static int learn_kind(fx_io_call *call) {
 static ssize_t step_by_kind(fx_io_call *call, bool has_queued) {
     if (call->kind == FX_FILE)
         return step_on_file(call);
+    /* ThreadSanitizer knows a connection only if it saw the accept. */
+    if (call->action == FX_IO_ACCEPT && fx__has_tsan())
+        return step_when_ready(call);
     bool batched = call->poller && call->kind == FX_SOCKET && call->action != FX_IO_CONNECT &&
                    call->deadline != 0 && !has_queued;
     return batched ? step_on_socket(call) : step_when_ready(call);
@@ -137,6 +143,16 @@ static ssize_t take_step(fx_io_call *call, bool has_queued) {
     return error ? error : step_by_kind(call, has_queued);
 }
 
+/* ThreadSanitizer orders a read after earlier writes, but is blind to the ring and to preadv2(). So
+ * it is shown a call of the same kind that moves nothing. */
+static void show_tsan(const fx_io_call *call, fx_io_action action) {
+    if (!fx__has_tsan() || call->action != action)
+        return;
+    FX_NO_CANCEL();
+    struct iovec nothing = {0};
+    (void)!(action == FX_IO_READ ? readv : writev)(call->fd, &nothing, 1);
+}
+
 static void advance(fx_io_call *call, ssize_t count) {
     call->buffer += count;
     call->size -= (size_t)count;
@@ -146,7 +162,9 @@ static void advance(fx_io_call *call, ssize_t count) {
 
 static ssize_t take_steps(fx_io_call *call, bool has_queued) {
     for (ssize_t moved = 0;;) {
+        show_tsan(call, FX_IO_WRITE);
         ssize_t count = take_step(call, has_queued);
+        show_tsan(call, FX_IO_READ);
         if (count <= 0)
             return moved ? moved : count;
         moved += count;
@@ -186,7 +204,7 @@ ssize_t fx__io_transfer(fx_io_call *call) {
         return -EBADF;
     allow_for_file(call);
     /* Many carriers may read one file, so the usual case writes nothing that they share. */
-    bool reads_file = call->kind == FX_FILE && call->action == FX_IO_READ;
+    bool reads_file = call->kind == FX_FILE && call->action == FX_IO_READ && !fx__has_tsan();
     if (reads_file && fx__io_attempt(call) == (ssize_t)call->size)
         return (ssize_t)call->size;
     ssize_t result = transfer_in_turn(call);

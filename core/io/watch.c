@@ -4,6 +4,7 @@
  * telling us, so it is trusted only for a while, and only where a false wake does no harm. Arming
  * it again checks it, and gives it a serial number that tells its events from another file's. */
 #include "core/base/container.h"
+#include "core/base/sanitizers.h"
 #include "core/io/poller.h"
 
 #include <errno.h>
@@ -99,7 +100,12 @@ static int arm(fx_poller *poller, int operation, int fd, uint16_t events) {
     entry->serial = ++poller->serial;
     struct epoll_event event = {events | EPOLLET,
                                 {.u64 = (uint64_t)entry->serial << 32 | (uint32_t)fd}};
+    /* A registration outlasts its waits, so the program may be closing the descriptor just now. */
+    if (__tsan_ignore_thread_begin)
+        __tsan_ignore_thread_begin();
     int error = epoll_ctl(poller->epoll, operation, fd, &event) == 0 ? 0 : -errno;
+    if (__tsan_ignore_thread_end)
+        __tsan_ignore_thread_end();
     entry->armed = error ? 0 : events;
     return error;
 }

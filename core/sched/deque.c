@@ -24,7 +24,7 @@ static fx_deque_array *new_array(int64_t capacity) {
     fx_deque_array shape = {.mask = capacity - 1};
     char *memory = fx__alloc_lines(FX_CACHE_LINE + (is_large(&shape) ? 0 : bytes_of(&shape)));
     if (memory)
-        shape.slots = is_large(&shape) ? fx__map(bytes_of(&shape)) : memory + FX_CACHE_LINE;
+        shape.slots = is_large(&shape) ? fx__map_roots(bytes_of(&shape)) : memory + FX_CACHE_LINE;
     if (shape.slots)
         return memcpy(memory, &shape, sizeof shape);
     free(memory);
@@ -43,7 +43,7 @@ void fx__deque_destroy(fx_deque *deque) {
     for (fx_deque_array *array = deque->smallest, *next; array; array = next) {
         next = array->larger;
         if (is_large(array))
-            fx__unmap(array->slots, bytes_of(array));
+            fx__unmap_roots(array->slots, bytes_of(array));
         free(array);
     }
 }

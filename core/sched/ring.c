@@ -22,7 +22,7 @@ static size_t block_size(uint64_t size) {
 
 static fx_ring *new_ring(uint64_t size) {
     size_t bytes = block_size(size);
-    char *pages = (char *)(size <= FX_RING_SMALL ? fx__alloc_lines(bytes) : fx__map(bytes));
+    char *pages = (char *)(size <= FX_RING_SMALL ? fx__alloc_lines(bytes) : fx__map_roots(bytes));
     if (!pages)
         return NULL;
     fx_ring *ring = (fx_ring *)(pages + header_offset(size));
@@ -47,9 +47,6 @@ fx_ring *fx__ring_get(fx_ring **list, const fx_ring *current, uint64_t size) {
         ring = new_ring(size);
         if (!ring)
             return NULL;
-        /* A leak checker would not see a pointer to the heap that is kept in a mapping. */
-        while (size > FX_RING_SMALL && *list)
-            list = &(*list)->next;
         ring->next = *list;
         *list = ring;
     }
@@ -70,7 +67,7 @@ void fx__ring_free_all(fx_ring *list) {
         if (list->size <= FX_RING_SMALL)
             free(list->slots);
         else
-            fx__unmap(list->slots, block_size(list->size));
+            fx__unmap_roots(list->slots, block_size(list->size));
         list = next;
     }
 }

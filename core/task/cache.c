@@ -7,6 +7,7 @@
 
 #include "core/base/cpu.h"
 #include "core/base/memory.h"
+#include "core/base/sanitizers.h"
 #include "core/task/future.h"
 #include "core/task/slab.h"
 
@@ -49,10 +50,10 @@ typedef struct {
     unsigned fresh; /* blocks to allocate before looking in the depot again */
 } stock;
 
-static _Thread_local struct {
+FX_SHARED_THREAD_LOCAL struct {
     stock stocks[SIZES];
     bool registered; /* for flush() at thread exit */
-} cache;
+} fx__cache;
 
 static _Atomic(tag *) depot[SIZES][SHELVES];
 static _Atomic(size_t) from_malloc[SIZES]; /* blocks, in use or cached */
@@ -117,11 +118,11 @@ static tag *unshelve(block_size size) {
 static void flush(void *unused) {
     (void)unused;
     for (block_size size = 0; size < SIZES; size++) {
-        free_list(size, cache.stocks[size].loose);
-        shelve(size, cache.stocks[size].full);
-        cache.stocks[size] = (stock){0};
+        free_list(size, fx__cache.stocks[size].loose);
+        shelve(size, fx__cache.stocks[size].full);
+        fx__cache.stocks[size] = (stock){0};
     }
-    cache.registered = false;
+    fx__cache.registered = false;
 }
 
 static void lock_slabs(void) {
@@ -140,13 +141,13 @@ __attribute__((constructor)) static void watch_exits_and_forks(void) {
 }
 
 static bool may_cache(void) {
-    if (fx__unlikely(!cache.registered))
-        cache.registered = has_exit_key && pthread_setspecific(exit_key, &cache) == 0;
-    return cache.registered;
+    if (fx__unlikely(!fx__cache.registered))
+        fx__cache.registered = has_exit_key && pthread_setspecific(exit_key, &fx__cache) == 0;
+    return fx__cache.registered;
 }
 
 FX_HOT void give_back(block_size size, void *block) {
-    stock *own = &cache.stocks[size];
+    stock *own = &fx__cache.stocks[size];
     tag *end = tag_of(size, block);
     if (!may_cache()) {
         end->next = NULL;
@@ -170,7 +171,7 @@ static bool needs_slabs(block_size size) {
 
 /* Not inlined, like free_list(), so that the usual path saves no registers. */
 __attribute__((noinline)) static bool restock(block_size size) {
-    stock *own = &cache.stocks[size];
+    stock *own = &fx__cache.stocks[size];
     if (own->fresh > 0) {
         own->fresh--;
         return false;
@@ -186,7 +187,7 @@ __attribute__((noinline)) static bool restock(block_size size) {
 }
 
 FX_HOT void *take(block_size size) {
-    stock *own = &cache.stocks[size];
+    stock *own = &fx__cache.stocks[size];
     if (fx__unlikely(!own->loose) && !restock(size))
         return allocate(size);
     void *block = block_of(size, own->loose);

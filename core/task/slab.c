@@ -1,17 +1,11 @@
 #include "core/task/slab.h"
 
 #include "core/base/memory.h"
+#include "core/base/sanitizers.h"
 
 #include <assert.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-
-/* Present in a program that runs under LeakSanitizer, which would otherwise not look in a slab, and
- * so would report what only a future there points to. */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
-__attribute__((weak)) void __lsan_unregister_root_region(const void *start, size_t size);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 enum {
     /* Large enough to spread the cost of mapping, and small because one live block keeps it all. */
@@ -49,16 +43,9 @@ static fx_slab *new_slab(size_t room) {
     fx_slab *slab = mmap(NULL, SLAB_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (slab == MAP_FAILED)
         return NULL;
-    if (__lsan_register_root_region)
-        __lsan_register_root_region(slab, SLAB_SIZE);
+    fx__add_roots(slab, SLAB_SIZE);
     slab->capacity = (unsigned)((SLAB_SIZE - FX_CACHE_LINE) / (room + sizeof(fx_block_tag)));
     return slab;
-}
-
-static void free_slab(fx_slab *slab) {
-    if (__lsan_unregister_root_region)
-        __lsan_unregister_root_region(slab, SLAB_SIZE);
-    fx__unmap(slab, SLAB_SIZE);
 }
 
 static bool is_full(const fx_slab *slab) {
@@ -135,7 +122,7 @@ void fx__slabs_give_back(fx_slabs *slabs, fx_block_tag *list) {
         if (!put_back(slabs, list))
             continue;
         fx__unlock(&slabs->lock);
-        free_slab(list->memory);
+        fx__unmap_roots(list->memory, SLAB_SIZE);
         fx__lock(&slabs->lock);
     }
     fx__unlock(&slabs->lock);

@@ -48,7 +48,7 @@ set_target_properties(fxmodel PROPERTIES CXX_STANDARD 11)
 target_compile_options(fxmodel PRIVATE -U_FORTIFY_SOURCE)
 # Fixed addresses, so that addr2line can name the code in a report.
 target_link_options(fxmodel PRIVATE -no-pie)
-target_link_libraries(fxmodel PRIVATE model_library fastexec_static)
+target_link_libraries(fxmodel PRIVATE model_library fastexec_plain)
 
 # The models in NAME_model.c are called NAME_...
 list(FILTER models INCLUDE REGEX "_model\\.c$")

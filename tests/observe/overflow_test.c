@@ -1,7 +1,7 @@
 /* fx_report_stack_overflows(). Each case is a process that dies. */
 #include "tests/support/waiting_kit.h"
 
-#include "core/fiber/sanitizers.h"
+#include "core/base/sanitizers.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -69,10 +69,8 @@ static void say_earlier(int number) {
 
 /* Runs `fn` in a child, which must print `expected`. Returns its status. */
 static int status_of(void (*fn)(void), const char *expected) {
-#if defined(__SANITIZE_ADDRESS__) || FX_HAS_FEATURE(address_sanitizer) ||                          \
-    defined(__SANITIZE_THREAD__) || FX_HAS_FEATURE(thread_sanitizer)
-    skip(); /* they stand between the kernel and a handler */
-#endif
+    if (fx__is_sanitized())
+        skip(); /* they stand between the kernel and a handler */
     FILE *errors = tmpfile();
     pid_t child = fork();
     if (child == 0) {

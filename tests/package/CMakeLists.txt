@@ -4,6 +4,14 @@ foreach(check headers exports pkg_config cpp find_package deb fetch_content lto_
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${check} ${PROJECT_BINARY_DIR})
 endforeach()
 
+foreach(compiler gcc clang)
+  foreach(sanitizer thread address)
+    add_test(NAME package_sanitized_${compiler}_${sanitizer}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitized/check ${compiler} ${sanitizer}
+                     ${PROJECT_BINARY_DIR})
+  endforeach()
+endforeach()
+
 add_library(package_plugin_pool MODULE plugin_pool.c)
 add_library(package_plugin_promise MODULE plugin_promise.c)
 # By its path, so that they get no link option that a user's Makefile would lack.

@@ -7,7 +7,9 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #define LOADED(library, function) ((__typeof__(&function))find(library, #function))
 
@@ -84,14 +86,22 @@ static void *run_plugin(void *path) {
     return NULL;
 }
 
-/* One plugin leaves only a thread-exit destructor behind, and the other leaves workers. */
+/* One plugin leaves only a thread-exit destructor behind, and the other leaves workers. Each has a
+ * process of its own, because glibc has room for the thread-locals of only two copies. */
 static void a_plugin_that_links_the_static_library_stays_mapped(void **state) {
     char *plugins[] = {PROMISE_PLUGIN, POOL_PLUGIN};
     for (size_t i = 0; i < sizeof plugins / sizeof *plugins; i++) {
-        pthread_t thread;
-        assert_int_equal(pthread_create(&thread, NULL, run_plugin, plugins[i]), 0);
-        assert_int_equal(pthread_join(thread, NULL), 0);
-        assert_non_null(dlopen(plugins[i], RTLD_NOW | RTLD_NOLOAD));
+        pid_t child = fork();
+        if (child == 0) {
+            pthread_t thread;
+            CHECK(pthread_create(&thread, NULL, run_plugin, plugins[i]) == 0);
+            CHECK(pthread_join(thread, NULL) == 0);
+            CHECK(dlopen(plugins[i], RTLD_NOW | RTLD_NOLOAD));
+            _exit(0);
+        }
+        int status = -1;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_int_equal(status, 0);
     }
 }
 

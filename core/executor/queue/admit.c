@@ -1,4 +1,5 @@
 /* How a job gets into a queue, and how its credit comes back. */
+#include "core/base/sanitizers.h"
 #include "core/executor/queue/queue.h"
 #include "core/executor/room.h"
 
@@ -32,15 +33,16 @@ void fx__queue_drop(fx_queue *queue, fx_job job, int error, fx_unstarted_fn each
     fx__executor_drop(&queue->executor, job, error, each, context);
 }
 
+FX_SHARED_THREAD_LOCAL const fx_item *fx__recent_items[PREFETCH_DISTANCE];
+
 static fx_item *new_item(fx_queue *queue, fx_job job) {
-    static _Thread_local const fx_item *recent[PREFETCH_DISTANCE];
     static _Thread_local unsigned made;
     fx_item *item = fx__small_block_new();
     if (!item)
         return NULL;
     /* Blocks come back last first, so this is soon to be ours again. */
     fx__prefetch_write(item->earlier);
-    const fx_item **slot = &recent[made++ % PREFETCH_DISTANCE];
+    const fx_item **slot = &fx__recent_items[made++ % PREFETCH_DISTANCE];
     item->earlier = *slot;
     *slot = item;
     item->job = job;
