@@ -219,6 +219,37 @@ TEST(a_carrier_that_never_sleeps_notices_a_reused_number) {
     on_each_driver(reuse_number_beside_busy_fiber);
 }
 
+/* The kernel finishes only a few of a ring's requests each time that it is entered. */
+static void burst_beside_busy_fiber(fx_executor *fibers) {
+    enum {
+        READERS = 100
+    };
+    int fds[READERS];
+    fx_future *readers[READERS];
+    atomic_store(&is_over, false);
+    fx_future *busy = submit_run(fibers, keep_busy, NULL);
+    open_pair(0);
+    for (int i = 0; i < READERS; i++) {
+        fds[i] = dup(ends[0]);
+        readers[i] = submit_run(fibers, read_byte, &fds[i]);
+    }
+    await_users(fds[READERS - 1], 1);
+    assert_still_waits(readers[READERS - 1]);
+    CHECK(write(ends[1], (char[READERS]){0}, READERS) == READERS);
+    for (int i = 0; i < READERS; i++) {
+        CHECK(fx_future_get(readers[i], KIT_PATIENCE / 2, NULL) == 0);
+        fx_future_release(readers[i]);
+        close(fds[i]);
+    }
+    atomic_store(&is_over, true);
+    assert_int_equal(finish(busy), 0);
+    close_pair();
+}
+
+TEST(a_carrier_that_never_sleeps_hears_all_of_a_burst) {
+    on_each_driver(burst_beside_busy_fiber);
+}
+
 static int stream_until_over(void *zeros) {
     for (int64_t start = fx_now(); !atomic_load(&is_over);)
         CHECK(read_byte(zeros) == 0 && fx_wait_fd(*(int *)zeros, POLLIN, KIT_PATIENCE) == 0 &&
@@ -268,6 +299,7 @@ int main(void) {
         cmocka_unit_test(each_reader_in_a_crowd_gets_a_byte),
         cmocka_unit_test(shutdown_now_withdraws_a_flood_of_calls),
         cmocka_unit_test(a_carrier_that_never_sleeps_notices_a_reused_number),
+        cmocka_unit_test(a_carrier_that_never_sleeps_hears_all_of_a_burst),
         cmocka_unit_test(calls_that_never_wait_let_other_fibers_run),
         cmocka_unit_test(a_child_process_does_not_wait_for_its_parents_calls),
     };
