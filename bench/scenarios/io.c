@@ -22,8 +22,6 @@ static fx_executor *create_fibers(void) {
 
 /* ---- Echo. Each end keeps its fiber from one trial to the next. */
 
-#define SCATTER 1000033 /* a prime above any number of connections */
-
 static fx_semaphore *permits;
 static fx_latch *latch;
 
@@ -60,17 +58,28 @@ static int call(void *arg) {
     return 0;
 }
 
+/* Carriers take new fibers by turn, so any regular order would decide which ends share a carrier.
+ * After this about half of the connections have both on one, as in the bare loop. */
+static void shuffle_clients(echo_connection *connections, long count) {
+    unsigned seed = 1;
+    for (long i = count - 1; i > 0; i--) {
+        echo_connection *other = &connections[rand_r(&seed) % (i + 1)];
+        int client = connections[i].client;
+        connections[i].client = other->client;
+        other->client = client;
+    }
+}
+
 static void echo_on_fibers(void) {
     long count = bench_param("connections");
     echo_connection *connections = echo_connect(count);
+    shuffle_clients(connections, count);
     fx_executor *fibers = create_fibers();
     BENCH_OK(fx_semaphore_create(&permits, 0));
     for (long i = 0; i < count; i++)
         BENCH_OK(fx_executor_execute(fibers, serve, &connections[i].server));
-    /* In an unrelated order, so that about half of the connections have both ends on one carrier.
-     */
     for (long i = 0; i < count; i++)
-        BENCH_OK(fx_executor_execute(fibers, call, &connections[i * SCATTER % count].client));
+        BENCH_OK(fx_executor_execute(fibers, call, &connections[i].client));
     while (bench_next()) {
         BENCH_OK(fx_latch_create(&latch, count));
         bench_start();
