@@ -3,12 +3,14 @@
 #include "core/base/container.h"
 #include "core/base/memory.h"
 #include "core/base/no_cancel.h"
+#include "core/base/spin.h"
 #include "core/base/waiter.h"
 
 #include <fastexec/descriptor.h>
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* ---- The table. Its parts never move, and each is twice the size of the one before. */
@@ -58,6 +60,17 @@ bool fx__is_open(int fd) {
     return fcntl(fd, F_GETFD) >= 0 || errno != EBADF;
 }
 
+/* Returns 0, -EBADF or -ENOMEM. */
+static int find_or_add(int fd, fx_descriptor **found) {
+    while (fx__unlikely(!(*found = fx__descriptor(fd)))) {
+        /* Only a number that is really open may size the table. */
+        int error = fx__is_open(fd) ? add_part(part_of(fd)) : -EBADF;
+        if (error)
+            return error;
+    }
+    return 0;
+}
+
 void fx__descriptor_opened(int fd) {
     fx_descriptor *descriptor = fx__descriptor(fd);
     if (descriptor)
@@ -70,16 +83,40 @@ static fx_use *use_at(fx_link *link) {
     return FX_CONTAINER_OF(link, fx_use, link);
 }
 
-int fx__use_begin(fx_use *use, int fd, fx_line line) {
-    fx_descriptor *descriptor;
-    while (fx__unlikely(!(descriptor = fx__descriptor(fd)))) {
-        /* Only a number that is really open may size the table. */
-        int error = fx__is_open(fd) ? add_part(part_of(fd)) : -EBADF;
-        if (error)
-            return error;
-    }
-    fx_parker *parker = &fx__waiter()->parker;
+/* Returns whether `fd` is open. Files that cannot be examined all look alike. It bypasses the C
+ * library because ThreadSanitizer would take the look for a race. */
+static bool identify(int fd, struct stat *file) {
+    *file = (struct stat){0};
+    return syscall(SYS_fstat, fd, file) == 0 || errno != EBADF;
+}
+
+/* Takes the lock, unless it returns -EBADF. close() frees the number at once, but may then take
+ * seconds. A call that begins meanwhile must neither start on the old file, where nothing would end
+ * it, nor be held up on the next one. */
+static int lock_number(fx_descriptor *descriptor, int fd) {
     fx__lock(&descriptor->lock);
+    for (const struct stat *old; fx__unlikely((old = descriptor->leaving) != NULL);) {
+        struct stat file;
+        bool is_open = identify(fd, &file);
+        if (is_open && (file.st_dev != old->st_dev || file.st_ino != old->st_ino)) {
+            descriptor->leaving = NULL;
+            break;
+        }
+        fx__unlock(&descriptor->lock);
+        if (!is_open)
+            return -EBADF;
+        fx__nap();
+        fx__lock(&descriptor->lock);
+    }
+    return 0;
+}
+
+int fx__use_begin(fx_use *use, int fd, fx_line line) {
+    fx_parker *parker = &fx__waiter()->parker;
+    fx_descriptor *descriptor;
+    int error = find_or_add(fd, &descriptor);
+    if (error || (error = lock_number(descriptor, fd)))
+        return error;
     bool refused = descriptor->closer != NULL;
     if (!refused) {
         *use = (fx_use){.descriptor = descriptor,
@@ -127,14 +164,29 @@ void fx__use_redirect(fx_use *use, fx_parker *parker) {
     fx__unlock(&use->descriptor->lock);
 }
 
-/* ---- Closing */
-
-static void tell_of_close(fx_link *line) {
-    for (fx_link *link = line; link; link = link->next == line ? NULL : link->next) {
-        atomic_store(&use_at(link)->is_closing, true);
-        fx__unpark(use_at(link)->parker);
+/* With the lock held. */
+static void wake_uses(fx_descriptor *descriptor) {
+    for (int line = 0; line < FX_LINES; line++) {
+        fx_link *oldest = descriptor->lines[line];
+        for (fx_link *link = oldest; link; link = link->next == oldest ? NULL : link->next) {
+            atomic_store(&use_at(link)->is_closing, descriptor->closer != NULL);
+            fx__unpark(use_at(link)->parker);
+        }
     }
 }
+
+void fx__wake_every_use(void) {
+    for (int part = 0; part < PARTS; part++) {
+        fx_descriptor *first = atomic_load(&parts[part]);
+        for (size_t i = 0; first && i < part_length(part); i++) {
+            fx__lock(&first[i].lock);
+            wake_uses(&first[i]);
+            fx__unlock(&first[i].lock);
+        }
+    }
+}
+
+/* ---- Closing */
 
 /* Keeps the lock if true. */
 static bool lock_if_unused(void *arg) {
@@ -149,8 +201,7 @@ static bool lock_if_unused(void *arg) {
 /* Entered and left with the lock held. */
 static void end_uses(fx_descriptor *descriptor) {
     descriptor->closer = &fx__waiter()->parker;
-    for (int line = 0; line < FX_LINES; line++)
-        tell_of_close(descriptor->lines[line]);
+    wake_uses(descriptor);
     fx__unlock(&descriptor->lock);
     fx__wait(&(fx_wait){.ready = lock_if_unused, .arg = descriptor, .deadline = FX_FOREVER});
     descriptor->closer = NULL;
@@ -162,27 +213,42 @@ static int close_now(int fd) {
     return close(fd) == 0 || errno == EINTR ? 0 : -errno;
 }
 
-/* The lock covers close(), so that a call which begins meanwhile finds the descriptor closed, and
- * one on the number's next file is not refused. */
-static int close_in_table(fx_descriptor *descriptor, int fd) {
-    fx__lock(&descriptor->lock);
-    int error = -EBADF;
-    if (!descriptor->closer) {
-        if (!is_unused(descriptor))
-            end_uses(descriptor);
-        atomic_fetch_add(&descriptor->reopens, 1);
-        error = close_now(fd);
+static int close_in_table(fx_descriptor *descriptor, int fd, const struct stat *file) {
+    int error = lock_number(descriptor, fd);
+    if (error)
+        return error;
+    if (descriptor->closer) {
+        fx__unlock(&descriptor->lock);
+        return -EBADF;
     }
+    if (!is_unused(descriptor))
+        end_uses(descriptor);
+    atomic_fetch_add(&descriptor->reopens, 1);
+    descriptor->leaving = file;
+    fx__unlock(&descriptor->lock);
+
+    error = close_now(fd);
+
+    fx__lock(&descriptor->lock);
+    if (descriptor->leaving == file)
+        descriptor->leaving = NULL;
     fx__unlock(&descriptor->lock);
     return error;
 }
 
+/* Even a number that no call has used gets its place in the table, since one may be beginning. */
 int fx_close(int fd) {
     if (fd < 0)
         return -EBADF;
     int saved = errno;
-    fx_descriptor *descriptor = fx__descriptor(fd);
-    int error = descriptor ? close_in_table(descriptor, fd) : close_now(fd);
+    struct stat file;
+    identify(fd, &file);
+    fx_descriptor *descriptor;
+    int error = find_or_add(fd, &descriptor);
+    if (!error)
+        error = close_in_table(descriptor, fd, &file);
+    else if (error != -EBADF)
+        error = close_now(fd);
     errno = saved;
     return error;
 }

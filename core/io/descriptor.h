@@ -8,6 +8,7 @@
 #include "core/io/link.h"
 
 #include <stdalign.h>
+#include <sys/stat.h>
 
 typedef enum {
     FX_READERS,
@@ -19,11 +20,12 @@ typedef enum {
 /* Zero is a number that nobody is using. */
 typedef struct {
     alignas(64) fx_lock lock;
-    fx_lock mode_lock;         /* held while the descriptor is made non-blocking for one call */
-    fx_link *lines[FX_LINES];  /* of uses; the oldest in a line has the turn */
-    fx_parker *closer;         /* set while fx_close() waits for the lines to empty */
-    _Atomic(uint16_t) reopens; /* rises when the number is known to have lost its file */
-    atomic_bool not_a_socket;  /* when last used; it only saves a system call */
+    fx_lock mode_lock;          /* held while the descriptor is made non-blocking for one call */
+    fx_link *lines[FX_LINES];   /* of uses; the oldest in a line has the turn */
+    fx_parker *closer;          /* set while fx_close() waits for the lines to empty */
+    const struct stat *leaving; /* the file that fx_close() is giving up */
+    _Atomic(uint16_t) reopens;  /* rises when the number is known to have lost its file */
+    atomic_bool not_a_socket;   /* when last used; it only saves a system call */
 } fx_descriptor;
 
 /* One call's use of one descriptor, on the caller's stack. Others write it under the lock. */
@@ -48,6 +50,9 @@ void fx__use_redirect(fx_use *use, fx_parker *parker);
 static inline bool fx__is_closing(fx_use *use) {
     return atomic_load(&use->is_closing);
 }
+
+/* Wakes every call in the process, to look again at what it is waiting for. */
+void fx__wake_every_use(void);
 
 /* Records that `fd` has just been opened. */
 void fx__descriptor_opened(int fd);

@@ -40,8 +40,9 @@ static bool collect(fx_poller *poller, int most, int milliseconds) {
 }
 
 static void gather(fx_poller *poller, int most, int milliseconds) {
-    bool more = poller->ring ? fx__ring_turn(poller, milliseconds) && collect(poller, most, 0)
-                             : collect(poller, most, milliseconds);
+    bool has_ring = poller->ring && !poller->ring_is_refused;
+    bool more = has_ring ? fx__ring_turn(poller, milliseconds) && collect(poller, most, 0)
+                         : collect(poller, most, milliseconds);
     int64_t now = fx_now();
     poller->poll_at = more ? 0 : now + POLL_PERIOD;
     fx__watches_check(poller, now);

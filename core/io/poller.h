@@ -95,8 +95,8 @@ bool fx__watches_check(fx_poller *poller, int64_t time);
 /* ---- Whole calls, through io_uring (ring.c) */
 
 /* Has the kernel make the call's system call, and waits until it has let go. Returns its result;
- * -ECANCELED if a close, an interrupt or the deadline withdrew it; or -EAGAIN if the caller must do
- * without the ring. */
+ * -ECANCELED if a close, an interrupt, the deadline or the loss of the ring withdrew it; or -EAGAIN
+ * if the caller must do without the ring. */
 ssize_t fx__ring_perform(fx_io_call *call);
 
 /* Submits what is queued, sleeps for up to `milliseconds` (-1 is for ever) until something

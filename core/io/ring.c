@@ -8,6 +8,11 @@
 
 #include <errno.h>
 
+static void choose_epoll(fx_poller *poller) {
+    poller->ring_is_refused = true;
+    atomic_store(&poller->shared->driver, FX_IO_EPOLL);
+}
+
 #ifdef FX_HAVE_LIBURING
 
 #include <liburing.h>
@@ -32,30 +37,38 @@ enum {
 typedef struct fx_ring {
     struct io_uring queues;
     bool polls_epoll; /* a request for that is queued, or with the kernel */
+    uint64_t entries; /* ever queued */
+    int refusal;      /* the error with which the kernel stopped serving it, or 0 */
 } fx_ring;
 
 /* On the calling fiber's stack. */
 typedef struct {
-    fx_use *use;
+    fx_io_call *call;
+    uint64_t number; /* among the ring's entries, from 1 */
     bool is_done;
     int result;
 } request;
 
 /* ---- Submitting and reaping */
 
-static void enter(fx_ring *ring, int milliseconds) {
-    struct io_uring *queues = &ring->queues;
+static void enter(fx_poller *poller, int milliseconds) {
+    struct io_uring *queues = &poller->ring->queues;
     struct __kernel_timespec limit = {milliseconds / 1000, FX_MS(milliseconds % 1000)};
     struct io_uring_cqe *first;
-    /* Without a wait, liburing enters the kernel only if that has something to do. */
-    int result = milliseconds == 0 ? io_uring_submit(queues)
+    /* Always ask for completions. The kernel's flag for pending ones cannot be trusted: from Linux
+     * 6.13 it finishes 20 at a time, and may clear the flag with more to come. */
+    int result = milliseconds == 0 ? io_uring_submit_and_get_events(queues)
                                    : io_uring_submit_and_wait_timeout(
                                          queues, &first, 1, milliseconds > 0 ? &limit : NULL, NULL);
-    /* After these, what was not submitted is still queued. After another, the kernel has buffers
-     * that we could never get back. */
-    if (result < 0 && result != -EINTR && result != -ETIME && result != -EAGAIN &&
-        result != -EBUSY && result != -ENOMEM)
-        fx__fatal("cannot enter the library's own io_uring", -result);
+    /* After these, what was not submitted is still queued. */
+    if (result >= 0 || result == -EINTR || result == -ETIME || result == -EAGAIN ||
+        result == -EBUSY || result == -ENOMEM)
+        return;
+    /* A filter has been installed since. The ring stays open for as long as the carrier lives,
+     * because closing it could run the requests that it holds. */
+    poller->ring->refusal = -result;
+    choose_epoll(poller);
+    fx__wake_every_use();
 }
 
 /* Returns whether epoll has events. */
@@ -74,20 +87,24 @@ static bool reap(fx_poller *poller) {
             done->result = completion->res;
             done->is_done = true;
             poller->watching--;
-            fx__unpark(done->use->parker);
+            fx__unpark(done->call->use.parker);
         }
     }
     io_uring_cq_advance(&ring->queues, count);
     return has_events;
 }
 
-/* Epoll's events can be ignored here, since the next turn polls it again. */
+/* NULL once the ring is refused. Epoll's events can be ignored here, since the next turn polls it
+ * again. */
 static struct io_uring_sqe *next_entry(fx_poller *poller) {
     struct io_uring_sqe *entry;
     while (!(entry = io_uring_get_sqe(&poller->ring->queues))) {
-        enter(poller->ring, 0);
+        enter(poller, 0);
         reap(poller);
+        if (poller->ring_is_refused)
+            return NULL;
     }
+    poller->ring->entries++;
     poller->poll_at = 0;
     return entry;
 }
@@ -97,11 +114,13 @@ bool fx__ring_turn(fx_poller *poller, int milliseconds) {
     size_t before = poller->watching;
     if (!ring->polls_epoll) {
         struct io_uring_sqe *entry = next_entry(poller);
+        if (!entry)
+            return true;
         io_uring_prep_poll_add(entry, poller->epoll, POLLIN);
         io_uring_sqe_set_data64(entry, EPOLL);
         ring->polls_epoll = true;
     }
-    enter(ring, poller->watching == before ? milliseconds : 0);
+    enter(poller, poller->watching == before ? milliseconds : 0);
     return reap(poller);
 }
 
@@ -110,10 +129,10 @@ bool fx__ring_turn(fx_poller *poller, int milliseconds) {
 /* These flags need Linux 6.1. With them, the kernel finishes requests when the carrier asks, in
  * batches, and never interrupts it. */
 static fx_ring *new_ring(void) {
-    struct io_uring_params settings = {
-        .cq_entries = COMPLETIONS,
-        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
-                 IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE};
+    struct io_uring_params settings = {.cq_entries = COMPLETIONS,
+                                       .flags = IORING_SETUP_SINGLE_ISSUER |
+                                                IORING_SETUP_DEFER_TASKRUN |
+                                                IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE};
     FX_NO_CANCEL();
     fx_ring *ring = calloc(1, sizeof *ring);
     if (ring && io_uring_queue_init_params(SUBMISSIONS, &ring->queues, &settings) == 0) {
@@ -134,15 +153,12 @@ void fx__ring_destroy(fx_poller *poller) {
 
 /* Returns whether the call may use the ring. */
 static bool open_ring(fx_poller *poller, int fd) {
-    if (poller->ring_is_refused)
-        return false;
     /* The ring would take the number of a closed descriptor. */
     if (!poller->shared->force_epoll && (!fx__is_open(fd) || fx__poller_open(poller, fd) != 0))
         return false;
     poller->ring = poller->shared->force_epoll ? NULL : new_ring();
     if (!poller->ring) {
-        poller->ring_is_refused = true;
-        atomic_store(&poller->shared->driver, FX_IO_EPOLL);
+        choose_epoll(poller);
         return false;
     }
     poller->ring_fd = poller->ring->queues.ring_fd;
@@ -169,40 +185,58 @@ static void describe(struct io_uring_sqe *entry, const fx_io_call *call) {
         io_uring_prep_send(entry, call->fd, call->buffer, size, call->flags | MSG_NOSIGNAL);
 }
 
-static bool is_done(void *mine) {
-    return ((request *)mine)->is_done;
+static bool is_over(void *arg) {
+    request *mine = arg;
+    return mine->is_done || mine->call->poller->ring_is_refused;
 }
 
-static bool is_done_or_closing(void *mine) {
-    return is_done(mine) || fx__is_closing(((request *)mine)->use);
+static bool is_over_or_closing(void *mine) {
+    return is_over(mine) || fx__is_closing(&((request *)mine)->call->use);
 }
 
 /* A cancel names its request by address. It cannot hit the next request at that address, which is
  * behind it in the queue. */
 static void withdraw(fx_poller *poller, request *mine) {
-    while (!mine->is_done) {
-        struct io_uring_sqe *entry = next_entry(poller);
+    struct io_uring_sqe *entry;
+    while (!is_over(mine) && (entry = next_entry(poller))) {
         io_uring_prep_cancel(entry, mine, 0);
         io_uring_sqe_set_data64(entry, CANCEL);
         fx__wait(
-            &(fx_wait){.ready = is_done, .arg = mine, .deadline = fx__deadline(CANCEL_PERIOD)});
+            &(fx_wait){.ready = is_over, .arg = mine, .deadline = fx__deadline(CANCEL_PERIOD)});
     }
+}
+
+/* Leaves a request in a refused ring. One on a socket runs only when the carrier enters, so it
+ * never will. But one on a file may be running now, and a result that overflowed cannot be fetched.
+ */
+static void abandon(fx_poller *poller, const request *mine) {
+    fx_ring *ring = poller->ring;
+    bool is_submitted = mine->number <= ring->entries - io_uring_sq_ready(&ring->queues);
+    if (is_submitted && (mine->call->kind == FX_FILE || io_uring_cq_has_overflow(&ring->queues)))
+        fx__fatal("cannot enter the library's own io_uring", ring->refusal);
+    poller->watching--;
 }
 
 ssize_t fx__ring_perform(fx_io_call *call) {
     fx_poller *poller = call->poller;
-    if (!poller->ring && !open_ring(poller, call->fd))
+    if (poller->ring_is_refused || (!poller->ring && !open_ring(poller, call->fd)))
         return -EAGAIN;
-    request mine = {.use = &call->use};
     struct io_uring_sqe *entry = next_entry(poller);
+    if (!entry)
+        return -EAGAIN;
+    request mine = {.call = call, .number = poller->ring->entries};
     describe(entry, call);
     io_uring_sqe_set_data(entry, &mine);
     poller->watching++;
-    fx__wait(&(fx_wait){.ready = is_done_or_closing,
+    fx__wait(&(fx_wait){.ready = is_over_or_closing,
                         .arg = &mine,
                         .deadline = call->deadline,
                         .interruptible = true});
     withdraw(poller, &mine);
+    if (!mine.is_done) {
+        abandon(poller, &mine);
+        return -ECANCELED;
+    }
     /* A cancel reaches one of the kernel's own threads as a signal would. */
     return mine.result == -EINTR ? -ECANCELED : mine.result;
 }
@@ -211,8 +245,7 @@ ssize_t fx__ring_perform(fx_io_call *call) {
 
 ssize_t fx__ring_perform(fx_io_call *call) {
     if (!call->poller->ring_is_refused)
-        atomic_store(&call->poller->shared->driver, FX_IO_EPOLL);
-    call->poller->ring_is_refused = true;
+        choose_epoll(call->poller);
     return -EAGAIN;
 }
 

@@ -84,6 +84,47 @@ TEST(a_filter_leads_to_epoll_and_only_io_calls_ask_for_a_ring) {
     in_own_process(run_where_a_ring_kills);
 }
 
+static int accept_and_close(void *listener) {
+    return fx_close(fx_accept(*(int *)listener, NULL, NULL, 0, KIT_PATIENCE));
+}
+
+static int sync_new_file(void *unused) {
+    int file = memfd_create("test", 0);
+    CHECK(fx_pwrite(file, "x", 1, 0, KIT_PATIENCE) == 1 && fx_fsync(file, KIT_PATIENCE) == 0);
+    return fx_close(file);
+}
+
+/* The ring holds two reads and an accept, and a write to a file is queued, when it is refused. */
+static void refuse_a_ring_in_use(void) {
+    fx_executor *fibers = make_fibers(on_carriers(1));
+    struct sockaddr_in address;
+    int listener = open_listener(&address);
+    open_pair(0);
+    fx_future *fed = submit_run(fibers, read_byte, &ends[0]);
+    fx_future *closed = submit_run(fibers, read_byte, &ends[1]);
+    fx_future *acceptor = submit_run(fibers, accept_and_close, &listener);
+    await_users(listener, 1);
+    CHECK(fx_future_get(fed, FX_MS(3), NULL) == -ETIMEDOUT);
+
+    refuse(SYS_io_uring_enter);
+    CHECK(finish(submit_run(fibers, sync_new_file, NULL)) == 0);
+    CHECK(stats_of(fibers).io_driver == FX_IO_EPOLL);
+    CHECK(write(ends[1], "xy", 2) == 2 && finish(fed) == 0);
+    CHECK(fx_close(ends[1]) == 0 && outcome_of(closed) == -EBADF);
+    int client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(connect(client, (struct sockaddr *)&address, sizeof address) == 0);
+    CHECK(finish(acceptor) == 0 && read_byte(&client) == -ENODATA);
+    CHECK(fx_executor_destroy(fibers) == 0);
+    CHECK(drain(ends[0]) == 1); /* the read that was left in the ring took nothing */
+}
+
+TEST(calls_move_to_epoll_when_their_ring_is_refused) {
+#ifdef UNDER_QEMU
+    skip(); /* it has no seccomp */
+#endif
+    in_own_process(refuse_a_ring_in_use);
+}
+
 /* ---- Crowds */
 
 static int crowded;
@@ -294,6 +335,7 @@ TEST(a_child_process_does_not_wait_for_its_parents_calls) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_filter_leads_to_epoll_and_only_io_calls_ask_for_a_ring),
+        cmocka_unit_test(calls_move_to_epoll_when_their_ring_is_refused),
         cmocka_unit_test(the_statistics_name_the_driver),
         cmocka_unit_test(many_fibers_on_one_descriptor_cost_linear_time),
         cmocka_unit_test(each_reader_in_a_crowd_gets_a_byte),

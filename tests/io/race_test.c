@@ -1,6 +1,8 @@
 /* Timeouts, cancels and closes that race a call's completion. */
+#include "core/io/descriptor.h"
 #include "tests/io/kit.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -176,6 +178,41 @@ TEST(a_read_that_races_a_close_takes_its_byte_or_leaves_it) {
     }
 }
 
+static atomic_bool has_closed;
+
+static int close_and_say_so(void *fd) {
+    int error = fx_close(*(int *)fd);
+    atomic_store(&has_closed, true);
+    return error;
+}
+
+static int use_and_close(void *fd) {
+    CHECK(fx_write(*(int *)fd, "x", 1, KIT_PATIENCE) == 1);
+    return fx_close(*(int *)fd);
+}
+
+TEST(a_slow_close_does_not_hold_up_the_next_file_with_its_number) {
+    side_thread closer;
+    open_tcp_pair();
+    int slow = ends[0], peer = ends[1];
+    struct linger linger = {.l_onoff = 1, .l_linger = 5};
+    CHECK(setsockopt(slow, SOL_SOCKET, SO_LINGER, &linger, sizeof linger) == 0);
+    CHECK(setsockopt(peer, SOL_SOCKET, SO_RCVBUF, &(int){4096}, sizeof(int)) == 0);
+    fill(slow);
+    open_pair(0);
+    atomic_store(&has_closed, false);
+    side_start(&closer, close_and_say_so, &slow);
+    EVENTUALLY(!fx__is_open(slow));
+    assert_int_equal(read_byte(&slow), -EBADF);
+    assert_int_equal(fcntl(ends[0], F_DUPFD, slow), slow);
+    assert_int_equal(finish(submit_run(waiters, use_and_close, &slow)), 0);
+    assert_false(atomic_load(&has_closed));
+    assert_int_equal(drain(ends[1]), 1);
+    close(peer);
+    assert_int_equal(side_join(&closer), 0);
+    close_pair();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_read_loses_no_byte),
@@ -183,6 +220,7 @@ int main(void) {
         cmocka_unit_test(an_accept_loses_no_connection),
         cmocka_unit_test(a_call_never_reaches_the_next_file_with_its_number),
         cmocka_unit_test(a_read_that_races_a_close_takes_its_byte_or_leaves_it),
+        cmocka_unit_test(a_slow_close_does_not_hold_up_the_next_file_with_its_number),
     };
     pattern = make_pattern(STREAM_SIZE);
     int failed = RUN_ON_EACH_DRIVER(tests);
