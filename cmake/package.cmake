@@ -37,6 +37,9 @@ endfunction()
 install_debian_documents(runtime ${CPACK_DEBIAN_RUNTIME_PACKAGE_NAME})
 install_debian_documents(dev libfastexec-dev)
 
+set(CPACK_COMPONENTS_ALL runtime dev)
+install_gdb_script(/usr COMPONENT runtime EXCLUDE_FROM_ALL)
+
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME libfastexec-${PROJECT_VERSION})
 set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" /__pycache__/)

@@ -1,6 +1,7 @@
 #include "core/base/waiter.h"
 
 #include "core/base/clock.h"
+#include "core/base/everyone.h"
 #include "core/base/sanitizers.h"
 
 #include <errno.h>
@@ -11,9 +12,11 @@ enum {
 
 FX_SHARED_THREAD_LOCAL fx_waiter *fx__current;
 FX_SHARED_THREAD_LOCAL fx_waiter fx__own_waiter;
+_Atomic(fx_waiter *) fx__detained;
 
 fx_waiter *fx__adopt_thread(void) {
     fx__current = &fx__own_waiter;
+    fx__list_thread(&fx__own_waiter);
     return &fx__own_waiter;
 }
 
@@ -37,19 +40,37 @@ static int outcome(const fx_wait *wait) {
     return fx__expired(wait->deadline) ? -ETIMEDOUT : KEEP_WAITING;
 }
 
-static int park_alone(const fx_wait *wait, fx_parker *parker) {
+/* In place, so that a backtrace starts at the caller of fx__wait(). */
+FX_HOT void park(fx_waiter *self, const fx_wait *wait, fx_parker *parker) {
+    fx_parked parked;
+    parked.wait = wait;
+    parked.was_seen = false;
+    fx__mark_call_site(&parked.site);
+    /* Release: hands `parked`, the record and the stack to the load in a dump's detain(). */
+    atomic_store_explicit(&self->parked, &parked, memory_order_release);
+    fx__park(parker, wait->deadline);
+    if (self->parker.ops)
+        /* Relaxed: for a fiber, detain() pairs with the exchange that ended the park instead. */
+        atomic_store_explicit(&self->parked, (fx_parked *)NULL, memory_order_relaxed);
+    else
+        atomic_store(&self->parked, (fx_parked *)NULL);
+    while (fx__unlikely(atomic_load(&fx__detained) == self))
+        fx__nap();
+}
+
+FX_HOT int park_alone(fx_waiter *self, const fx_wait *wait, fx_parker *parker) {
     /* An interrupt may have come before we joined its queue. */
     if (!(wait->interruptible && fx_interrupted()))
-        fx__park(parker, wait->deadline);
+        park(self, wait, parker);
     return outcome(wait);
 }
 
-static int park_in_queue(const fx_wait *wait, fx_parker *parker) {
+FX_HOT int park_in_queue(fx_waiter *self, const fx_wait *wait, fx_parker *parker) {
     fx_wait_node node = {.parker = parker};
     fx__wait_queue_add(wait->queue, &node);
     int result = outcome(wait);
     if (result == KEEP_WAITING)
-        fx__park(parker, wait->deadline);
+        park(self, wait, parker);
     bool chosen = !fx__wait_queue_remove(wait->queue, &node);
     if (result == KEEP_WAITING)
         return outcome(wait);
@@ -77,7 +98,7 @@ int fx__wait(const fx_wait *wait) {
         if (signals[i])
             fx__wait_queue_add(&signals[i]->queue, &nodes[i]);
     while (result == KEEP_WAITING)
-        result = wait->queue ? park_in_queue(wait, parker) : park_alone(wait, parker);
+        result = wait->queue ? park_in_queue(self, wait, parker) : park_alone(self, wait, parker);
     for (size_t i = 0; i < count; i++)
         if (signals[i])
             fx__wait_queue_remove(&signals[i]->queue, &nodes[i]);
@@ -97,6 +118,7 @@ bool fx__give_way(bool (*ready)(void *), void *arg, int64_t deadline) {
 }
 
 int fx_sleep(int64_t duration) {
-    int result = fx__wait(&(fx_wait){.deadline = fx__deadline(duration), .interruptible = true});
+    int result = fx__wait(&(fx_wait){
+        .deadline = fx__deadline(duration), .interruptible = true, .reason = FX_FOR_TIME});
     return result == -ETIMEDOUT ? 0 : result;
 }

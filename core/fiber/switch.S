@@ -65,6 +65,33 @@ function fx__enter_stack
     ud2
 end fx__enter_stack
 
+function fx__call_from
+    endbr64
+    .irp register, rbp, rbx, r12
+    pushq %\register
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %\register, 0
+    .endr
+    movq (%rdi), %r12
+    movq 8(%rdi), %rbx
+    movq 16(%rdi), %rbp
+    movq %rdx, %rdi
+    .cfi_remember_state
+    .cfi_def_cfa %rbx, 0
+    .cfi_register %rip, %r12
+    .irp register, rbp, rbx, r12
+    .cfi_same_value %\register
+    .endr
+    call *%rsi
+    .cfi_restore_state
+    .irp register, r12, rbx, rbp
+    popq %\register
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore %\register
+    .endr
+    ret
+end fx__call_from
+
 #elif defined(__aarch64__)
 
 gnu_property 0xc0000000, 3 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI and PAC */
@@ -126,6 +153,34 @@ function fx__enter_stack
     blr x2
     brk 0
 end fx__enter_stack
+
+function fx__call_from
+    hint 25
+    .cfi_negate_ra_state
+    sub sp, sp, 32
+    .cfi_adjust_cfa_offset 32
+    save x29, x30, 0
+    save x19, x20, 16
+    ldp x20, x19, [x0]
+    ldr x29, [x0, 16]
+    mov x0, x2
+    .cfi_remember_state
+    .cfi_negate_ra_state /* the site's address is not signed */
+    .cfi_def_cfa x19, 0
+    .cfi_register x30, x20
+    .irp register, x19, x20, x29
+    .cfi_same_value \register
+    .endr
+    blr x1
+    .cfi_restore_state
+    restore x19, x20, 16
+    restore x29, x30, 0
+    add sp, sp, 32
+    .cfi_adjust_cfa_offset -32
+    hint 29
+    .cfi_negate_ra_state
+    ret
+end fx__call_from
 
 #else
 #error "fibers need x86-64 or aarch64"
