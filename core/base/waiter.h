@@ -33,6 +33,7 @@ typedef struct {
     struct fx_tap *due_taps;       /* interrupts that it has yet to pass on */
     unsigned relaying;             /* passes over those, nested on this stack */
     unsigned listening;            /* listeners nested on this stack */
+    unsigned waits_in_a_row;       /* for futures, since it last submitted a task */
     bool keeps_time;               /* it is a timer thread, and must never wait for room */
     uintptr_t stack_floor;         /* a worker runs no task out of turn below this address */
 } fx_waiter;

@@ -149,6 +149,8 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
     if (!future)
         return -ENOMEM;
     fx__future_take_context(future);
+    if (fx__current)
+        fx__current->waits_in_a_row = 0;
     error = fx__executor_offer(executor, future, timeout);
     if (error)
         fx__future_discard(future);

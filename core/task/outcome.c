@@ -46,6 +46,17 @@ static bool is_done(void *future) {
     return fx__future_word(future) & FX_DONE;
 }
 
+/* A look at a future takes its cache line from the worker, and a thread that is collecting results
+ * would follow it from future to future. Letting it get ahead makes both faster. */
+static void hang_back(fx_waiter *self) {
+    enum {
+        WAITS_TO_COLLECT = 2,
+        HANG_BACK = 1000 /* nanoseconds */
+    };
+    if (++self->waits_in_a_row > WAITS_TO_COLLECT && !self->parker.ops && !self->spin.forbidden)
+        fx__pause_for(HANG_BACK);
+}
+
 int fx__future_await(fx_future *future, int64_t timeout) {
     /* What we wait for may depend on a listener that this very thread has put off. */
     fx__tell_deferred(fx__waiter());
@@ -56,6 +67,7 @@ int fx__future_await(fx_future *future, int64_t timeout) {
         return error;
     int64_t deadline = fx__deadline(timeout);
     if (timeout > 0 && !is_done(future) && !fx_interrupted()) {
+        hang_back(fx__current);
         if (fx__wait_briefly(is_done, future, deadline) || fx__give_way(is_done, future, deadline))
             return 0;
         atomic_fetch_or(&future->signal.word, FX_WATCHED);
