@@ -1,5 +1,6 @@
 #include "core/base/waiter.h"
 
+#include "core/base/budget.h"
 #include "core/base/clock.h"
 #include "core/base/everyone.h"
 #include "core/base/sanitizers.h"
@@ -82,8 +83,10 @@ FX_HOT int park_in_queue(fx_waiter *self, const fx_wait *wait, fx_parker *parker
 
 int fx__wait(const fx_wait *wait) {
     int result = outcome(wait);
-    if (result != KEEP_WAITING)
+    if (result != KEEP_WAITING) {
+        fx__spend_budget(wait->deadline); /* which is 0 for a try, as its timeout is */
         return result;
+    }
 
     fx_waiter *self = fx__waiter();
     fx_parker *parker = wait->parker ? wait->parker : &self->parker;

@@ -1,4 +1,5 @@
 /* The ways of handing a task to any executor. */
+#include "core/base/budget.h"
 #include "core/base/error.h"
 #include "core/base/probe.h"
 #include "core/base/process.h"
@@ -209,5 +210,6 @@ int fx_executor_submit_task(fx_executor *executor, const fx_task *task, fx_futur
 
 int fx_executor_submit_timed(fx_executor *executor, const fx_task *task, int64_t timeout,
                              fx_future **future) {
+    fx__spend_budget(timeout);
     return submit(executor, task, timeout > 0 ? timeout : 0, future);
 }

@@ -1,7 +1,7 @@
 /* A fiber whose waits never have to wait still shares its carrier. */
 #include "tests/support/waiting_kit.h"
 
-static fx_executor *executor;
+static fx_executor *executor, *terminated, *roomy;
 static fx_semaphore *semaphore;
 static fx_mutex *mutex;
 static fx_rwlock *rwlock;
@@ -57,10 +57,24 @@ static int get(int64_t timeout) {
     return fx_future_get(done, timeout, NULL);
 }
 
+static int sleep_for_no_time(int64_t timeout) {
+    return fx_sleep(timeout > 0 ? 1 : 0);
+}
+
+static int await_termination(int64_t timeout) {
+    return fx_executor_await_termination(terminated, timeout);
+}
+
+static int submit_with_room(int64_t timeout) {
+    return fx_executor_submit_timed(roomy, &(fx_task){.run = do_nothing}, timeout, NULL);
+}
+
 typedef int (*ready_call)(int64_t timeout);
 
-static ready_call calls[] = {acquire,   lock,         lock_to_read,  lock_to_write,   pass_latch,
-                             send_item, receive_item, select_future, take_completion, get};
+static ready_call calls[] = {acquire,         lock,      lock_to_read,      lock_to_write,
+                             pass_latch,      send_item, receive_item,      select_future,
+                             take_completion, get,       sleep_for_no_time, await_termination,
+                             submit_with_room};
 
 /* ---- A caller and its neighbour */
 
@@ -108,11 +122,14 @@ TEST(a_try_never_yields) {
 
 static int open_all(void **state) {
     executor = make_fibers(on_carriers(1));
+    terminated = make(sized(1, 1, 1));
+    roomy = make(sized(1, 1, FX_MAX_QUEUE_CAPACITY));
+    fx_executor_shutdown(terminated);
     done = submit_run(executor, do_nothing, NULL);
-    return fx_future_get(done, KIT_PATIENCE, NULL) || fx_semaphore_create(&semaphore, 1) ||
-           fx_mutex_create(&mutex) || fx_rwlock_create(&rwlock) ||
-           fx_latch_create(&open_latch, 0) || fx_channel_create(&channel, 0, 1) ||
-           fx_completion_queue_create(&completions);
+    return await_termination(KIT_PATIENCE) || get(KIT_PATIENCE) ||
+           fx_semaphore_create(&semaphore, 1) || fx_mutex_create(&mutex) ||
+           fx_rwlock_create(&rwlock) || fx_latch_create(&open_latch, 0) ||
+           fx_channel_create(&channel, 0, 1) || fx_completion_queue_create(&completions);
 }
 
 static int close_all(void **state) {
@@ -123,7 +140,8 @@ static int close_all(void **state) {
     fx_mutex_destroy(mutex);
     fx_semaphore_destroy(semaphore);
     fx_future_release(done);
-    return fx_executor_destroy(executor);
+    return fx_executor_destroy(executor) || fx_executor_destroy(terminated) ||
+           fx_executor_destroy(roomy);
 }
 
 int main(void) {
