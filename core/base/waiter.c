@@ -22,7 +22,6 @@ fx_waiter *fx__adopt_thread(void) {
 }
 
 void fx__raise(fx_signal *signal) {
-    /* Model: passes with release, as the queue's lock follows. */
     atomic_fetch_or(&signal->word, FX_INTERRUPT);
     fx__wake_all(&signal->queue);
 }

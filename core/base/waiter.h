@@ -48,7 +48,6 @@ static inline fx_waiter *fx__waiter(void) {
 }
 
 static inline bool fx__raised(fx_signal *signal) {
-    /* Model: passes with acquire, as a waiter has just had the queue's lock. */
     return signal && (atomic_load(&signal->word) & FX_INTERRUPT);
 }
 
