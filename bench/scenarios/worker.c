@@ -41,14 +41,32 @@ static int fork_two_and_join(void *rounds, void **total) {
     return 0;
 }
 
+static fx_call_fn outer_task;
+static void *outer_total;
+
+static int run_outer_task(void *rounds) {
+    return outer_task(rounds, &outer_total);
+}
+
+/* A task whose future is held could be cancelled, so it leaves its children to a free worker. */
+static long run_to_end(long rounds) {
+    if (bench_param("held")) {
+        fx_future *future;
+        BENCH_OK(fx_executor_submit(executor, outer_task, bench_pointer(rounds), &future));
+        return bench_collect(future);
+    }
+    BENCH_OK(fx_executor_execute(executor, run_outer_task, bench_pointer(rounds)));
+    BENCH_OK(fx_executor_await_idle(executor, FX_FOREVER));
+    return (long)outer_total;
+}
+
 static void run_on_worker(fx_call_fn task) {
     long rounds = bench_param("n");
+    outer_task = task;
     executor = bench_fixed_executor(1024);
     while (bench_next()) {
-        fx_future *future;
         bench_start();
-        BENCH_OK(fx_executor_submit(executor, task, bench_pointer(rounds), &future));
-        long sum = bench_collect(future);
+        long sum = run_to_end(rounds);
         bench_stop(rounds);
         bench_result((uint64_t)sum);
     }
@@ -74,9 +92,17 @@ static uint64_t sum_of_both_forks(void) {
     }
 
 BENCH_SCENARIO(.name = "worker/submit", .summary = "A worker submits a task, then gets its result",
-               .workload = "worker-submit", .params = "n=100000", .expect = sum_of_numbers,
+               .workload = "worker-submit", .params = "n=100000 held=0", .expect = sum_of_numbers,
                .targets = TWICE_GO_AND_JDK)
 
 BENCH_SCENARIO(.name = "worker/scope", .summary = "A worker opens a scope, forks twice and joins",
-               .workload = "worker-scope", .params = "n=50000", .expect = sum_of_both_forks,
+               .workload = "worker-scope", .params = "n=50000 held=0", .expect = sum_of_both_forks,
                .targets = TWICE_GO_AND_JDK)
+
+BENCH_SCENARIO(.name = "worker/submit-held",
+               .summary = "Submit and get, in a task that can be cancelled",
+               .workload = "worker-submit", .params = "n=20000 held=1", .expect = sum_of_numbers)
+
+BENCH_SCENARIO(.name = "worker/scope-held",
+               .summary = "A scope of two forks, in a task that can be cancelled",
+               .workload = "worker-scope", .params = "n=20000 held=1", .expect = sum_of_both_forks)

@@ -16,10 +16,7 @@ typedef struct {
     fx_parker parker;
     _Atomic(struct fx_parked *) parked; /* while it sleeps in fx__wait() */
     fx_spin spin;
-    union {
-        fx_record record;
-        fx_signal *task; /* its first field */
-    };
+    fx_record record;
     void *forkjoin; /* the running task's place in a fork-join call */
 
     /* Where each task that runs here starts from. */

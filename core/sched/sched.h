@@ -47,13 +47,14 @@ typedef struct fx_worker {
     fx_sched *sched;
 
     /* The rest is the thread's own, up to the counters. So is the waiter, but for its parker. */
-    uint64_t epoch;      /* in which `floor` was set */
-    int64_t floor;       /* it may spend credits until its balance is down to this */
-    uint64_t pushes;     /* jobs that it has submitted to its own deque */
-    uint64_t checkpoint; /* the value of `pushes` up to which those need no other check */
-    uint64_t prepaid;    /* and up to which they are already counted as unsettled */
-    size_t turns;        /* jobs to take from the deque before looking elsewhere */
-    uint64_t review_at;  /* the user's, for `begun`; zeroed after a slow round or a sleep */
+    uint64_t epoch;        /* in which `floor` was set */
+    int64_t floor;         /* it may spend credits until its balance is down to this */
+    uint64_t pushes;       /* jobs that it has submitted to its own deque */
+    uint64_t checkpoint;   /* the value of `pushes` up to which those need no other check */
+    uint64_t prepaid;      /* and up to which they are already counted as unsettled */
+    uint64_t shares_until; /* `begun`, below which it submits to the inbox */
+    size_t turns;          /* jobs to take from the deque before looking elsewhere */
+    uint64_t review_at;    /* the user's, for `begun`; zeroed after a slow round or a sleep */
 
     unsigned index;
     bool working; /* it is in the loop, so it will run what it pushes */

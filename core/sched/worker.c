@@ -166,7 +166,8 @@ void fx__worker_unsettle(fx_worker *worker) {
 
 bool fx__worker_prepare_push(fx_worker *worker, size_t count) {
     fx_sched *sched = worker->sched;
-    if (!worker->working || !atomic_load(&sched->local) || fx__jobs_are_long(sched))
+    if (!worker->working || !atomic_load(&sched->local) || fx__jobs_are_long(sched) ||
+        fx__counted(&worker->begun) < worker->shares_until)
         return false;
     fx__worker_stock_up(worker, 0);
     if (!make_space(worker, count) || !fx__credits_borrow(worker, count))

@@ -123,6 +123,13 @@ FX_HOT bool fx__worker_try_push(fx_worker *worker, const fx_job *jobs, size_t co
 /* Gets the space and the credits for fx__worker_try_push(). False if the inbox is to be used. */
 bool fx__worker_prepare_push(fx_worker *worker, size_t count);
 
+/* The running job has waited for another worker to take what it submitted, and may do so again. A
+ * searcher finds a job in the inbox sooner than it would steal it. */
+static inline void fx__worker_share(fx_worker *worker) {
+    worker->shares_until = fx__counted(&worker->begun) + 1;
+    worker->checkpoint = 0;
+}
+
 /* Tells thieves to look at the deque, and returns how many jobs a claim or a steal may bring. */
 size_t fx__worker_stock_up(fx_worker *worker, size_t most);
 

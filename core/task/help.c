@@ -1,7 +1,7 @@
 #include "core/task/help.h"
 
 #include "core/base/clock.h"
-#include "core/sched/credits.h"
+#include "core/sched/worker.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -89,8 +89,10 @@ static int help_task(fx_future *task, bool may_leave) {
     if (!(word & (FX_CREDITED | FX_DUE)))
         return (word & FX_ENTRY) ? 0 : FX_LOOK_AGAIN; /* a new thread's first, or a timer */
     bool has_stack = fx__has_stack_to_help();
-    if ((!has_stack || may_leave || could_be_cut_short(task)) && !nobody_else_can(task))
+    if ((!has_stack || may_leave || could_be_cut_short(task)) && !nobody_else_can(task)) {
+        fx__worker_share(self->worker);
         return is_taken(task) ? 0 : FX_LOOK_AGAIN;
+    }
     if (!has_stack)
         return -EDEADLK;
     self->owner->ops->try_run(self->owner, task);

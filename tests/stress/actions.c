@@ -155,7 +155,7 @@ static entry *offer(dice *d, int depth, timing when, bool has_handle) {
 }
 
 static void offer_batch(dice *d, int depth, int most) {
-    void *entries[MOST_IN_BATCH];
+    void *entries[MOST_IN_BATCH] = {0};
     size_t count = 0, accepted;
     long before = 0;
     for (entry *e; most > 0 && (e = new_entry(d, depth, AT_ONCE, false)); most -= 1 + below(d, 2)) {
