@@ -121,6 +121,7 @@ int fx__use_begin(fx_use *use, int fd, fx_line line) {
     if (!refused) {
         *use = (fx_use){.descriptor = descriptor,
                         .parker = parker,
+                        .fd = fd,
                         .line = line,
                         .has_turn = line == FX_BYSTANDERS || !descriptor->lines[line]};
         fx__link_append(&descriptor->lines[line], &use->link);
@@ -153,8 +154,12 @@ static bool turn_is_decided(void *use) {
 }
 
 int fx__use_await_turn(fx_use *use, int64_t deadline) {
-    int error = fx__wait(&(fx_wait){
-        .ready = turn_is_decided, .arg = use, .deadline = deadline, .interruptible = true});
+    int error = fx__wait(&(fx_wait){.ready = turn_is_decided,
+                                    .arg = use,
+                                    .deadline = deadline,
+                                    .interruptible = true,
+                                    .reason = FX_FOR_DESCRIPTOR,
+                                    .fd = use->fd});
     return !error && fx__is_closing(use) ? -EBADF : error;
 }
 
@@ -199,11 +204,15 @@ static bool lock_if_unused(void *arg) {
 }
 
 /* Entered and left with the lock held. */
-static void end_uses(fx_descriptor *descriptor) {
+static void end_uses(fx_descriptor *descriptor, int fd) {
     descriptor->closer = &fx__waiter()->parker;
     wake_uses(descriptor);
     fx__unlock(&descriptor->lock);
-    fx__wait(&(fx_wait){.ready = lock_if_unused, .arg = descriptor, .deadline = FX_FOREVER});
+    fx__wait(&(fx_wait){.ready = lock_if_unused,
+                        .arg = descriptor,
+                        .deadline = FX_FOREVER,
+                        .reason = FX_FOR_DESCRIPTOR,
+                        .fd = fd});
     descriptor->closer = NULL;
 }
 
@@ -222,7 +231,7 @@ static int close_in_table(fx_descriptor *descriptor, int fd, const struct stat *
         return -EBADF;
     }
     if (!is_unused(descriptor))
-        end_uses(descriptor);
+        end_uses(descriptor, fd);
     atomic_fetch_add(&descriptor->reopens, 1);
     descriptor->leaving = file;
     fx__unlock(&descriptor->lock);

@@ -33,6 +33,7 @@ typedef struct {
     fx_link link;
     fx_descriptor *descriptor;
     fx_parker *parker; /* woken when either flag is set */
+    int fd;
     fx_line line;
     atomic_bool has_turn, is_closing;
 } fx_use;

@@ -57,8 +57,13 @@ static int wait_on_fiber(fx_poller *poller, target_set *set, int64_t deadline, b
             error = fx__watch_begin(poller, &set->watches[begun], after_eagain);
     }
     if (!error)
-        error = fx__wait(&(fx_wait){
-            .ready = any_is_ready, .arg = set, .deadline = deadline, .interruptible = true});
+        error =
+            fx__wait(&(fx_wait){.ready = any_is_ready,
+                                .arg = set,
+                                .deadline = deadline,
+                                .interruptible = true,
+                                .reason = set->count == 1 ? FX_FOR_DESCRIPTOR : FX_FOR_DESCRIPTORS,
+                                .fd = set->count == 1 ? set->targets->fd : 0});
     for (size_t i = 0; i < begun; i++)
         fx__watch_end(poller, &set->watches[i]);
     return error;

@@ -201,8 +201,11 @@ static void withdraw(fx_poller *poller, request *mine) {
     while (!is_over(mine) && (entry = next_entry(poller))) {
         io_uring_prep_cancel(entry, mine, 0);
         io_uring_sqe_set_data64(entry, CANCEL);
-        fx__wait(
-            &(fx_wait){.ready = is_over, .arg = mine, .deadline = fx__deadline(CANCEL_PERIOD)});
+        fx__wait(&(fx_wait){.ready = is_over,
+                            .arg = mine,
+                            .deadline = fx__deadline(CANCEL_PERIOD),
+                            .reason = FX_FOR_DESCRIPTOR,
+                            .fd = mine->call->fd});
     }
 }
 
@@ -231,7 +234,9 @@ ssize_t fx__ring_perform(fx_io_call *call) {
     fx__wait(&(fx_wait){.ready = is_over_or_closing,
                         .arg = &mine,
                         .deadline = call->deadline,
-                        .interruptible = true});
+                        .interruptible = true,
+                        .reason = FX_FOR_DESCRIPTOR,
+                        .fd = call->fd});
     withdraw(poller, &mine);
     if (!mine.is_done) {
         abandon(poller, &mine);

@@ -76,11 +76,14 @@ static bool is_over(void *arg) {
 int fx__thread_poll_wait(fx_thread_poll *self, bool (*ready)(void *), void *arg, int64_t deadline) {
     self->ready = ready;
     self->arg = arg;
-    int error = fx__wait(&(fx_wait){.ready = is_over,
-                                    .arg = self,
-                                    .deadline = deadline,
-                                    .interruptible = true,
-                                    .parker = &self->parker});
+    int error =
+        fx__wait(&(fx_wait){.ready = is_over,
+                            .arg = self,
+                            .deadline = deadline,
+                            .interruptible = true,
+                            .reason = self->count == 1 ? FX_FOR_DESCRIPTOR : FX_FOR_DESCRIPTORS,
+                            .fd = self->count == 1 ? self->targets->fd : 0,
+                            .parker = &self->parker});
     return error ? error : self->error;
 }
 

@@ -51,7 +51,9 @@ static int await_change(fx_io_call *call, ssize_t refusal) {
     return fx__wait(&(fx_wait){.ready = is_closing,
                                .arg = &call->use,
                                .deadline = MIN(until, call->deadline),
-                               .interruptible = true});
+                               .interruptible = true,
+                               .reason = FX_FOR_DESCRIPTOR,
+                               .fd = call->fd});
 }
 
 static bool must_wait(const fx_io_call *call, ssize_t result) {

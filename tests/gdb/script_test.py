@@ -54,7 +54,7 @@ class Script(unittest.TestCase):
 
     def check_list(self, output: str) -> None:
         self.assert_has(output, ORDER)
-        self.assert_has(output, r'"two\\x0alines \\"é\\"" \(.*\): waiting')
+        self.assert_has(output, r'"two\\x0alines \\"é\\"" \(.*\): waiting for descriptor \d+$')
         self.assert_has(output, r'"busy" \(.*\): ready to run$')
         self.assert_has(output, r'"crash" \(.*\): running on thread \d+$')
         self.assertEqual(len(re.findall(r"^\d+ +unnamed \(", output, re.MULTILINE)), 100)

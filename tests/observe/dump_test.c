@@ -154,6 +154,14 @@ static int await_either(void *channel) {
     return quietly(fx_select(cases, 2, FX_FOREVER, &chosen));
 }
 
+static int await_input(void *fd) {
+    return quietly(fx_wait_fd(*(int *)fd, POLLIN, FX_FOREVER));
+}
+
+static int await_bytes(void *fd) {
+    return quietly((int)fx_read(*(int *)fd, &(char){0}, 1, FX_FOREVER));
+}
+
 static int await_end(void *executor) {
     return quietly(fx_executor_await_termination(executor, FX_FOREVER));
 }
@@ -195,6 +203,8 @@ TEST(each_wait_is_named_with_its_object_and_its_callers) {
     CHECK_WAIT(await_item, channel, "waiting to receive from channel %p", (void *)channel);
     CHECK_WAIT(await_room, channel, "waiting to send to channel %p", (void *)channel);
     CHECK_WAIT(await_either, channel, "waiting in a select");
+    CHECK_WAIT(await_input, ends, "waiting for descriptor %d", ends[0]);
+    CHECK_WAIT(await_bytes, ends, "waiting for descriptor %d", ends[0]);
     CHECK_WAIT(await_end, other, "waiting for the shutdown of executor %p", (void *)other);
 
     end(other);
@@ -589,7 +599,7 @@ TEST(a_full_descriptor_that_does_not_block_is_waited_for) {
     while (write(ends[1], bytes, sizeof bytes) > 0)
         filling++;
     fx_future *future = start(waiters, "admin", dump_to, &ends[1]);
-    expect(waiters, "\"admin\" (*): waiting");
+    expect(waiters, "\"admin\" (*): waiting for descriptor %d", ends[1]);
     while (filling--)
         assert_int_equal(read(ends[0], bytes, sizeof bytes), sizeof bytes);
     assert_int_equal(finish(future), 0);
