@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/sync/channel.h"
 #include "core/sync/contention.h"
-#include "core/task/future.h"
+#include "core/task/help.h"
 
 #include <stdlib.h>
 
@@ -187,6 +187,34 @@ int fx__select_wait(const fx_case *cases, size_t count, int64_t timeout, size_t 
     return result;
 }
 
+/* Helps with the futures until one ends. Returns 0 if none needs it, FX_LOOK_AGAIN, or -EDEADLK if
+ * no case can ever happen. */
+static int help_each(const fx_case *cases, size_t count) {
+    bool needed = false, hopeless = true;
+    for (const fx_case *one = cases; one < cases + count; one++) {
+        if (is_off(one))
+            continue;
+        int result = is_future(one) ? fx__future_help_once(one->future, true) : 0;
+        if (is_future(one) && has_ended(one->future))
+            return 0;
+        needed |= result != 0;
+        hopeless &= result == -EDEADLK;
+    }
+    return hopeless ? -EDEADLK : needed ? FX_LOOK_AGAIN : 0;
+}
+
+/* A worker's futures may be queued behind it. */
+static int wait_as_helper(const fx_case *cases, size_t count, size_t *chosen) {
+    int result = -ETIMEDOUT;
+    for (int64_t began = 0; result == -ETIMEDOUT;) {
+        int help = fx_interrupted() ? -EINTR : help_each(cases, count);
+        if (help < 0)
+            return help;
+        result = fx__select_wait(cases, count, help ? fx__help_pause(&began) : FX_FOREVER, chosen);
+    }
+    return result;
+}
+
 static int check_cases(const fx_case *cases, size_t count) {
     bool any = false;
     for (size_t i = 0; i < count; i++) {
@@ -215,5 +243,7 @@ int fx_select(const fx_case *cases, size_t count, int64_t timeout, size_t *chose
         return result;
     /* A future may depend on a listener that this very thread has put off. */
     fx__tell_deferred(fx__waiter());
+    if (timeout == FX_FOREVER && fx__may_help(fx__current))
+        return wait_as_helper(cases, count, chosen);
     return fx__select_wait(cases, count, timeout, chosen);
 }

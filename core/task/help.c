@@ -175,13 +175,17 @@ static int help_stage(fx_future *stage) {
 
 /* ---- Waiting in between */
 
+int fx__future_help_once(fx_future *future, bool may_leave) {
+    return future->kind->is_stage ? help_stage(future) : help_task(future, may_leave);
+}
+
 int fx__future_help(fx_future *future, int64_t deadline, bool may_leave) {
     if (!fx__may_help(fx__waiter()))
         return 0;
     for (int64_t began = 0; !is_done(future);) {
         if (fx_interrupted())
             return -EINTR;
-        int result = future->kind->is_stage ? help_stage(future) : help_task(future, may_leave);
+        int result = fx__future_help_once(future, may_leave);
         if (result != FX_LOOK_AGAIN)
             return result;
         int64_t now = fx_now();

@@ -28,4 +28,7 @@ int64_t fx__help_pause(int64_t *began);
  * Returns 0 once the future needs no more help, and otherwise -EINTR, -ETIMEDOUT or -EDEADLK. */
 int fx__future_help(fx_future *future, int64_t deadline, bool may_leave);
 
+/* One look of that, for a caller that may help. Returns 0, FX_LOOK_AGAIN or -EDEADLK. */
+int fx__future_help_once(fx_future *future, bool may_leave);
+
 #endif

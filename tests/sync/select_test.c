@@ -176,12 +176,34 @@ TEST(selects_that_meet_each_other_agree_on_what_happened) {
     destroy_channels();
 }
 
+static int select_own_child(void *executor) {
+    fx_future *child = submit_run(executor, do_nothing, NULL);
+    fx_case awaits = FX_AWAITS(child);
+    size_t chosen;
+    int error = fx_select(&awaits, 1, FX_FOREVER, &chosen);
+    fx_future_release(child);
+    return error;
+}
+
+TEST(a_select_never_hangs_on_work_queued_behind_it) {
+    fx_executor *pool = make(sized(1, 1, 4)), *serial;
+    assert_int_equal(finish(submit_run(pool, select_own_child, pool)), 0);
+    assert_int_equal(fx_executor_create_queue(&serial, waiters, NULL), 0);
+    fx_future *stuck = submit_run(serial, select_own_child, serial);
+    assert_int_equal(fx_future_get(stuck, KIT_PATIENCE, NULL), FX_FAILED);
+    assert_int_equal(fx_future_error(stuck), -EDEADLK);
+    fx_future_release(stuck);
+    fx_executor_destroy(serial);
+    fx_executor_destroy(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_arguments_are_refused_before_any_case_happens),
         cmocka_unit_test(every_ready_case_gets_its_share_and_only_one_happens),
         cmocka_unit_test(a_waiting_select_takes_one_item_from_any_of_its_channels),
         cmocka_unit_test(a_future_is_chosen_however_it_ends),
+        cmocka_unit_test(a_select_never_hangs_on_work_queued_behind_it),
         cmocka_unit_test(a_select_is_not_its_own_partner_and_leaves_no_offer_behind),
         cmocka_unit_test(selects_that_meet_each_other_agree_on_what_happened),
     };

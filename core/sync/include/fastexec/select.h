@@ -39,8 +39,9 @@ typedef struct {
  * Waits until one of the cases can happen, and does that one alone. If several can, it picks at
  * random, so none starves. On a fiber the wait frees the carrier.
  *
- * It neither reads a future's outcome nor runs its task. Every channel and future must last until
- * it returns, except the channel of a send that happened, if no other case names it.
+ * It does not read a future's outcome. With no timeout, a worker runs a future's task if no other
+ * is free to. Every channel and future must last until it returns, except the channel of a send
+ * that happened, if no other case names it.
  *
  * @param cases        The cases. A channel or future may be in several.
  * @param count        How many there are.
@@ -50,6 +51,7 @@ typedef struct {
  * @retval -EPIPE      That case's channel is closed, and for a receive also empty.
  * @retval -ETIMEDOUT  None could happen in time.
  * @retval -EINTR      None can happen, and the calling task is interrupted.
+ * @retval -EDEADLK    Every case is a future for which fx_future_get() would return that.
  * @retval -ENOMEM     There are more than 8 cases, and no memory to wait for them.
  * @retval -EINVAL     cases, chosen or an item is NULL, a kind is unknown, or every case is off.
  */
