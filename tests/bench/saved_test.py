@@ -1,6 +1,7 @@
 """The commands that read saved results: report, compare and chart."""
 
 import json
+import os
 import shutil
 import statistics
 import unittest
@@ -82,25 +83,30 @@ class Saved(ToolTest):
 
 
 class Released(ToolTest):
-    """A file that the fxbench of release 0.1 saved. Never save it again."""
+    """Rows that the fxbench of release 0.1 saved. Never save them with a later one.
 
+    One is of execute/nested, a scenario that no longer has that name."""
+
+    program = os.environ["FXBENCH"]
     path = Path(__file__).resolve().with_name("saved_by_0.1.json")
 
     def test_report_keeps_every_figure(self) -> None:
         saved = json.loads(self.path.read_text())
         self.assertEqual(self.rows("report", str(self.path)), saved["results"])
         printed = self.run_tool("report", str(self.path)).stdout
-        for expected in [saved["machine"]["processor"], "execute/empty", "mutex"]:
+        for expected in [saved["machine"]["processor"], "execute/empty", "execute/nested", "mutex"]:
             self.assertIn(expected, printed)
 
     def test_compare_pairs_every_figure(self) -> None:
         printed = self.run_tool("compare", str(self.path), str(self.path)).stdout
-        self.assertIn("0 better, 0 worse, 6 within", printed)
+        self.assertIn("0 better, 0 worse, 8 within", printed)
 
     @unittest.skipUnless(shutil.which("gnuplot"), "needs gnuplot")
     def test_chart_draws_it(self) -> None:
-        svg = ElementTree.fromstring(self.run_tool("chart", str(self.path), "execute/empty").stdout)
-        self.assertIn("Execute empty tasks from one thread", "".join(svg.itertext()))
+        svg = ElementTree.fromstring(self.run_tool("chart", str(self.path), "execute/*").stdout)
+        text = "".join(svg.itertext())
+        for expected in ["(execute/empty)", "18.7 ns", "(execute/nested)", "20.8 ns"]:
+            self.assertIn(expected, text)
 
 
 if __name__ == "__main__":
