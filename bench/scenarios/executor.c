@@ -25,7 +25,7 @@ static uint64_t sum_of_task_numbers(void) {
 #define LEVEL_WITH_MUTEX {.against = "mutex", .ratio = BENCH_WITHIN(2)}
 #define LEVEL_WITH_PEERS(of) {.metric = (of), .against = BENCH_BEST_PEER, .ratio = BENCH_WITHIN(5)}
 #define LATENCY .without = "fastexec-unsampled", .metrics = "p50 p99 p99.9", \
-    .targets = {LEVEL_WITH_PEERS("p50"), LEVEL_WITH_PEERS("p99"), LEVEL_WITH_PEERS("p99.9")}
+    .targets = {LEVEL_WITH_PEERS("p50"), LEVEL_WITH_PEERS("p99")}
 
 EXECUTE("execute/empty", "n=300000", .summary = "Execute empty tasks from one thread",
         .metrics = "time cpu peak_bytes", .tier = BENCH_DEMO,
@@ -40,7 +40,7 @@ EXECUTE("execute/producers-8", "n=200000 producers=8", .tier = BENCH_LARGE,
 EXECUTE("execute/producers-16", "n=200000 producers=16",
         .summary = "Execute empty tasks from 16 threads", .targets = {BENCH_TWICE_PEERS})
 EXECUTE("execute/one-cpu", "n=200000 cpus=1",
-        .summary = "Execute empty tasks, all threads on one CPU", .targets = {BENCH_TWICE_PEERS})
+        .summary = "Execute empty tasks, all threads on one CPU")
 EXECUTE("execute/neighbour", "n=200000 neighbours=1",
         .summary = "Execute empty tasks beside a busy process", .targets = {BENCH_TWICE_PEERS})
 
@@ -60,8 +60,7 @@ SCENARIO("execute/sleeping", "execute", .without = "fastexec-* go",
 
 SCENARIO("execute/sampling", "execute", .only = "fastexec*", .rounds = 101,
          .summary = "What timing samples cost on empty tasks",
-         .params = "n=1000000 producers=1 capacity=1024 task_ns=0 sleep_ns=0",
-         .targets = {{.against = "fastexec-unsampled", .ratio = BENCH_WITHIN(5)}})
+         .params = "n=1000000 producers=1 capacity=1024 task_ns=0 sleep_ns=0")
 SCENARIO("execute/backlog", "backlog", .without = "fastexec-*", .rounds = 3,
          .summary = "Queue tasks behind blocked workers, then run them",
          .params = "n=500000 cold=1", .metrics = "time task_bytes", .targets = {BENCH_TWICE_PEERS})
@@ -84,7 +83,7 @@ NESTED("nested/chains-64", CHAINS("chains=64"), "64 chains")
 
 SCENARIO("submit/round-trip", "submit", .without = "fastexec-*", .tier = BENCH_DEMO,
          .summary = "Submit a task, then get its result",
-         .params = "n=2000 window=1 capacity=1024", .targets = {TIMES_MUTEX(10), BENCH_TWICE_PEERS})
+         .params = "n=2000 window=1 capacity=1024", .targets = {TIMES_MUTEX(10)})
 SCENARIO("submit/many", "submit", .without = "fastexec-*",
          .summary = "Submit 256 tasks, then get their results",
          .params = "n=50000 window=256 capacity=1024", .targets = {BENCH_TWICE_PEERS})

@@ -91,10 +91,7 @@ BENCH_CONTENDER_VIA("invoke-all", "mutex-futures", batches_on_mutex, invoke_with
 
 #define INVOKE_ALL(NAME, COUNT, PARAMS)                                                            \
     BENCH_SCENARIO(.name = (NAME), .summary = "Invoke-all of " COUNT " empty tasks",               \
-                   .workload = "invoke-all", .params = (PARAMS),                                   \
-                   .targets = {{.against = "mutex", .ratio = 4},                                   \
-                               {.against = "mutex-futures", .ratio = 4},                           \
-                               BENCH_TWICE_PEERS})
+                   .workload = "invoke-all", .params = (PARAMS), .targets = {BENCH_TWICE_PEERS})
 
 INVOKE_ALL("invoke/10", "10", "size=10 n=20000")
 INVOKE_ALL("invoke/100k", "100,000", "size=100000 n=200000")

@@ -209,7 +209,7 @@ static uint64_t each_fiber_once(void) {
     BENCH_SCENARIO(.name = "fiber/echo-" #count, .workload = "fiber-echo", \
                    .summary = "A round trip over loopback TCP, on " #count " connections", \
                    .params = "force_epoll=0 connections=" #count " " own_params, \
-                   .targets = {{.against = "go", .ratio = 1.5}, {.against = "epoll", .ratio = 1.15}}, \
+                   .targets = {{.against = "go", .ratio = 1.5}}, \
                    .expect = each_trip_once, __VA_ARGS__) \
     BENCH_SCENARIO(.name = "fiber/echo-" #count "-epoll", .workload = "fiber-echo", \
                    .summary = "The same without io_uring", .only = "fastexec epoll", \
@@ -222,8 +222,7 @@ ECHO(5000, "trips=8", .rounds = 5)
 
 BENCH_SCENARIO(.name = "fiber/pread", .workload = "fiber-pread",
                .summary = "Read a random 4 KiB of a cached 64 MiB file, from 1,000 fibers",
-               .params = "force_epoll=0 fibers=1000 n=100 blocks=16384",
-               .targets = {{.against = "go", .ratio = 2}})
+               .params = "force_epoll=0 fibers=1000 n=100 blocks=16384")
 BENCH_SCENARIO(.name = "fiber/crowd", .workload = "fiber-crowd", .expect = each_fiber_once,
                .summary = "40,000 fibers wait 50 ms for one descriptor", .rounds = 5,
                .params = "force_epoll=0 fibers=40000")

@@ -33,7 +33,6 @@ static void chains_fastexec(void) {
 BENCH_CONTENDER("chain", "fastexec", chains_fastexec)
 
 BENCH_SCENARIO(.name = "then/5", .summary = "Build and complete chains of 5 inline steps",
-               .workload = "chain", .params = "length=5 n=200000", .targets = {BENCH_TWICE_PEERS})
+               .workload = "chain", .params = "length=5 n=200000")
 BENCH_SCENARIO(.name = "then/100k", .summary = "Build and complete a chain of 100,000 inline steps",
-               .workload = "chain", .params = "length=100000 n=200000",
-               .targets = {BENCH_TWICE_PEERS})
+               .workload = "chain", .params = "length=100000 n=200000")

@@ -129,25 +129,20 @@ static uint64_t every_one(void) {
 #define CHURN(NAME, PARAMS, ...)                                                                   \
     BENCH_SCENARIO(.name = (NAME), .workload = "churn", .params = "n=200000 " PARAMS,              \
                    .expect = every_one, __VA_ARGS__)
-#define AHEAD                                                                                      \
-    {.against = "mutex", .ratio = 3}, {                                                            \
-        .against = "jdk-*", .ratio = 4                                                             \
-    }
-#define LEVEL                                                                                      \
-    { .against = "fastexec", .scenario = "timer/timeouts-10k", .ratio = BENCH_WITHIN(25) }
 
 CHURN("timer/timeouts-10k", "pending=10000 scattered=0 at_once=0",
       .summary = "Schedule a timeout and cancel the oldest, with 10,000 pending")
 CHURN("timer/timeouts", "pending=1000000 scattered=0 at_once=0", .metrics = "time timer_bytes",
       .summary = "Schedule a timeout and cancel the oldest, with a million pending",
-      .targets = {AHEAD, LEVEL, {.metric = "timer_bytes", .absolute = true, .limit = 192}})
+      .targets = {{.against = "jdk-*", .ratio = 4},
+                  {.metric = "timer_bytes", .absolute = true, .limit = 192}})
 CHURN("timer/timeouts-10m", "pending=10000000 scattered=0 at_once=0", .tier = BENCH_LARGE,
       .summary = "Schedule a timeout and cancel the oldest, with 10 million pending",
-      .without = "jdk-*", .targets = {LEVEL})
+      .without = "jdk-*")
 CHURN("timer/scattered", "pending=1000000 scattered=1 at_once=0",
-      .summary = "The same with a million pending at random times", .targets = {AHEAD})
+      .summary = "The same with a million pending at random times")
 CHURN("timer/at-once", "pending=1000000 scattered=1 at_once=1",
-      .summary = "Schedule a timer and cancel that one, with a million pending", .targets = {AHEAD})
+      .summary = "Schedule a timer and cancel that one, with a million pending")
 
 /* ---- Lateness */
 

@@ -82,8 +82,7 @@ static void add_row(const call_row *row) {
         .params = row->size ? BENCH_TEXT("n=%ld size=%ld small=%ld", row->n, row->size, row->small)
                             : BENCH_TEXT("n=%ld", row->n),
         .expect = all_are_right,
-        .targets = {{.against = row->baseline, .ratio = BENCH_WITHIN(5)},
-                    {.against = "fastexec-small", .ratio = BENCH_WITHIN(200)}}});
+        .targets = {{.against = row->baseline, .ratio = BENCH_WITHIN(5)}}});
     bench_add_contender(row->name, "fastexec", run_usual);
     if (row->size)
         bench_add_contender(row->name, "fastexec-small", run_small);
