@@ -22,12 +22,11 @@ enum {
 
 /* A claim about the median of the contender "fastexec". In every metric, less is better. */
 typedef struct {
-    const char *metric;   /* default: the scenario's first */
-    const char *against;  /* a contender, or a pattern for the best of several */
-    const char *scenario; /* take `against` from this scenario, not from our own */
-    double ratio;         /* met when theirs / ours is at least this, */
-    double slack;         /* or when ours - theirs is at most this, if it is set */
-    bool absolute;        /* instead, met when ours is at most `limit` */
+    const char *metric;  /* default: the scenario's first */
+    const char *against; /* a contender, or a pattern for the best of several */
+    double ratio;        /* met when theirs / ours is at least this, */
+    double slack;        /* or when ours - theirs is at most this, if it is set */
+    bool absolute;       /* instead, met when ours is at most `limit` */
     double limit;
     bool or_previous; /* this target and the one before it count as one: either will do */
 } bench_target;

@@ -94,7 +94,7 @@ void results_add(json_t *rows, const bench_step *step, const json_t *finishers, 
         json_t *row = make_row(step, json_string_value(json_array_get(metrics, i)), finishers);
         json_object_set_new(row, "other_load", json_real(other_load));
         if (step->as_declared)
-            targets_judge(row, step->scenario, i == 0, rows);
+            targets_judge(row, step->scenario, i == 0);
         json_array_append_new(rows, row);
     }
 }

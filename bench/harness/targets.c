@@ -9,18 +9,8 @@ static json_t *verdict(label goal, label measured, bool met) {
     return json_pack("{ss ss sb}", "goal", goal.text, "measured", measured.text, "met", met);
 }
 
-static const json_t *find_row(const json_t *rows, const char *scenario, const char *metric) {
-    for (size_t i = json_array_size(rows); i-- > 0;) {
-        const json_t *row = json_array_get(rows, i);
-        if (strcmp(text_at(row, "scenario"), scenario) == 0 &&
-            strcmp(text_at(row, "metric"), metric) == 0)
-            return row;
-    }
-    return NULL;
-}
-
 static label describe_goal(const bench_target *target, const char *unit) {
-    const char *other = target->scenario ? target->scenario : target->against;
+    const char *other = target->against;
     label slack = quantity_label(target->slack, unit);
     if (target->ratio == 0)
         return label_of("within %s of %s", slack.text, other);
@@ -33,7 +23,7 @@ static label describe_goal(const bench_target *target, const char *unit) {
 }
 
 /* NULL if either side is missing. */
-static json_t *judge(const bench_target *target, const json_t *row, const json_t *earlier_rows) {
+static json_t *judge(const bench_target *target, const json_t *row) {
     const json_t *fastexec = row_best(row, "fastexec");
     if (!fastexec)
         return NULL;
@@ -43,8 +33,6 @@ static json_t *judge(const bench_target *target, const json_t *row, const json_t
         return verdict(label_of("at most %s", quantity_label(target->limit, unit).text),
                        quantity_label(ours, unit), ours <= target->limit);
 
-    if (target->scenario)
-        row = find_row(earlier_rows, target->scenario, text_at(row, "metric"));
     const json_t *other = row_best(row, target->against);
     if (!other)
         return NULL;
@@ -63,8 +51,7 @@ static json_t *either(const json_t *first, const json_t *second) {
                        json_is_true(json_object_get(second, "met")));
 }
 
-void targets_judge(json_t *row, const bench_scenario *scenario, bool is_first_metric,
-                   const json_t *earlier_rows) {
+void targets_judge(json_t *row, const bench_scenario *scenario, bool is_first_metric) {
     json_t *verdicts = json_object_get(row, "targets");
     bool judged_previous = false;
     for (size_t i = 0; i < BENCH_MAX_TARGETS; i++) {
@@ -72,7 +59,7 @@ void targets_judge(json_t *row, const bench_scenario *scenario, bool is_first_me
         bool applies = (target->against || target->absolute) &&
                        (target->metric ? strcmp(target->metric, text_at(row, "metric")) == 0
                                        : is_first_metric);
-        json_auto_t *outcome = applies ? judge(target, row, earlier_rows) : NULL;
+        json_auto_t *outcome = applies ? judge(target, row) : NULL;
         size_t last = json_array_size(verdicts) - 1;
         if (outcome && target->or_previous && judged_previous)
             json_array_set_new(verdicts, last, either(json_array_get(verdicts, last), outcome));

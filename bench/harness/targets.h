@@ -8,9 +8,8 @@
 
 /*
  * Adds {goal, measured, met} to the row's "targets" for each target on its metric. A target
- * whose other side was not measured, in this row or in `earlier_rows`, is left out.
+ * whose other side was not measured is left out.
  */
-void targets_judge(json_t *row, const bench_scenario *scenario, bool is_first_metric,
-                   const json_t *earlier_rows);
+void targets_judge(json_t *row, const bench_scenario *scenario, bool is_first_metric);
 
 #endif

@@ -41,7 +41,6 @@ class Figures(ToolTest):
             verdicts(second),
             {
                 "within 5% of slower (or within 20.0 ns)": True,
-                "no worse than figures/a": False,
                 "2x the best rival or within 10% of slower": True,
             },
         )

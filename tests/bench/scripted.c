@@ -49,7 +49,6 @@ BENCH_SCENARIO(.name = "figures/a", .summary = "It's \"100%\" <set> & `fixed`",
 BENCH_SCENARIO(.name = "figures/ab", .workload = "figures", .metrics = "delay",
                .params = "base=316", .expect = right_answer,
                .targets = {{.against = "slower", .ratio = BENCH_WITHIN(5), .slack = 20},
-                           {.against = "fastexec", .scenario = "figures/a", .ratio = 1},
                            {.against = BENCH_BEST_RIVAL, .ratio = 2},
                            {.against = "slower", .ratio = BENCH_WITHIN(10), .or_previous = true}})
 BENCH_SCENARIO(.name = "figures/large", .workload = "figures", .metrics = "delay",
