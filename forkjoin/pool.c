@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/executor/pool/pool.h"
+#include "core/executor/shift.h"
 #include "forkjoin/place.h"
 #include "forkjoin/worker.h"
 
@@ -141,7 +142,7 @@ int fx_forkjoin_destroy(fx_forkjoin *pool) {
     for (const fx_place *place = fx__innermost_place(); place; place = place->outer)
         if (fx__thread_owner(place->pool) == pool)
             return -EDEADLK;
-    if (fx__waiter()->owner == &pool->executor->owner)
+    if (fx__is_inside(pool->executor))
         return -EDEADLK;
     end_pool(pool);
     return 0;

@@ -40,8 +40,10 @@ typedef struct {
     /* Adds to the common figures. */
     void (*stats)(fx_executor *, fx_executor_stats *);
 
-    /* A queue's. `has_duty` says that this is the turn it asked for. Returns whether a job ran. */
-    bool (*take_turn)(fx_executor *, bool has_duty);
+    /* A queue's. `has_duty` says that this is the turn it asked for. */
+    void (*take_turn)(fx_executor *, bool has_duty);
+    /* An extra turn for a waiter, in which at most one task runs. Returns whether a job ran. */
+    bool (*help)(fx_executor *);
     /* The turn that it asked for will not come; as fx__executor_drop(). */
     void (*drop_turn)(fx_executor *, int error, fx_unstarted_fn each, void *context);
     /* Whether it has as many jobs in progress as it may. */

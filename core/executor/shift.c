@@ -60,7 +60,7 @@ static int help_alive(fx_executor *target, fx_future *task) {
     if (!fx__has_stack_to_help())
         return -EDEADLK;
     if (!runs_task)
-        return next->ops->take_turn(next, false) ? FX_HELPED : FX_LOOK_AGAIN;
+        return next->ops->help(next) ? FX_HELPED : FX_LOOK_AGAIN;
     lend(target, task);
     return FX_HELPED;
 }

@@ -95,9 +95,15 @@ bool fx__worker_claim(fx_worker *worker, fx_job *job) {
     return count > 0;
 }
 
+/* Then no job waits, and a worker that did something else would strand the job meant for it. */
+static bool each_job_has_a_worker(fx_sched *sched) {
+    return (atomic_load(&sched->inbox.tail) & FX_INBOX_SHORT) ||
+           (sched->settings.capacity == 0 && fx__credits_used(sched) <= 0);
+}
+
 bool fx__worker_take_urgent(fx_worker *worker, fx_job *job) {
     if (++worker->urgent_streak > FX_URGENT_STREAK ||
-        !atomic_exchange(&worker->sched->urgent, false)) {
+        !atomic_exchange(&worker->sched->urgent, false) || each_job_has_a_worker(worker->sched)) {
         worker->urgent_streak = 0;
         return false;
     }

@@ -209,14 +209,58 @@ TEST(a_context_goes_with_its_task_and_not_to_the_next) {
     barrier_destroy(&b);
 }
 
+static int wait_for_latch(void *latch) {
+    return fx_latch_wait(latch, KIT_PATIENCE);
+}
+
+/* The last task can end only after the get has returned. */
+static int get_before_a_blocker(void *queue) {
+    fx_latch *latch;
+    CHECK(fx_latch_create(&latch, 1) == 0);
+    fx_future *wanted = submit_run(queue, do_nothing, NULL);
+    fx_future *blocker = submit_run(queue, wait_for_latch, latch);
+    CHECK(get(wanted) == 0 && fx_latch_count_down(latch) == 0);
+    int error = get(blocker);
+    fx_latch_destroy(latch);
+    return error;
+}
+
+TEST(a_waiter_runs_nothing_that_comes_after_its_task) {
+    for (int round = 0; round < 20; round++) {
+        open_family(queue_at((fx_priority)(round % 3)));
+        fx_executor *inner = make_queue(first, queue_of(1, 16));
+        assert_int_equal(result_in(parent, get_before_a_blocker, round % 2 ? first : inner), 0);
+        assert_int_equal(fx_executor_destroy(inner), 0);
+        close_family();
+    }
+}
+
+static fx_forkjoin *forkjoin;
+static int destroyed_from_hook;
+
+static void destroy_forkjoin(void *unused) {
+    destroyed_from_hook = fx_forkjoin_destroy(forkjoin);
+}
+
+TEST(a_queues_last_hook_cannot_destroy_its_fork_join_pool) {
+    assert_int_equal(fx_forkjoin_create(&forkjoin, NULL), 0);
+    fx_queue_config config = FX_QUEUE_CONFIG_INIT;
+    config.on_terminate = destroy_forkjoin;
+    assert_int_equal(fx_executor_destroy(make_queue(fx_forkjoin_executor(forkjoin), config)), 0);
+    assert_int_equal(destroyed_from_hook, -EDEADLK);
+    assert_int_equal(fx_forkjoin_destroy(forkjoin), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_for_a_later_task_of_the_same_serial_queue_is_refused),
         cmocka_unit_test(a_race_that_another_task_can_win_is_no_deadlock),
         cmocka_unit_test(waits_across_the_family_end),
+        cmocka_unit_test(a_waiter_runs_nothing_that_comes_after_its_task),
         cmocka_unit_test(a_bulkheads_tasks_may_wait_for_their_children),
         cmocka_unit_test(a_wait_for_room_ends_or_is_refused),
         cmocka_unit_test(a_task_may_end_any_queue_but_those_it_is_in),
+        cmocka_unit_test(a_queues_last_hook_cannot_destroy_its_fork_join_pool),
         cmocka_unit_test(accepted_work_may_still_fork),
         cmocka_unit_test(a_context_goes_with_its_task_and_not_to_the_next),
     };

@@ -75,8 +75,8 @@ bool fx__queue_take(fx_queue *queue, bool only_credited, fx_item *taken) {
         if (only_credited && !has_credit) {
             link = &item->next;
         } else if (claim_at(queue, link, taken)) {
-            /* The unlock orders this before the look for those who wait for room. */
-            fx__count_many(&queue->started, has_credit);
+            if (has_credit)
+                atomic_fetch_add(&queue->started, 1);
             return true;
         }
     }

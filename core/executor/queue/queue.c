@@ -65,7 +65,11 @@ static bool is_at_limit(fx_executor *executor) {
 }
 
 static void free_queue(fx_executor *executor) {
-    free(((fx_queue *)executor)->samples);
+    fx_queue *queue = (fx_queue *)executor;
+    free(queue->samples);
+    fx_executor *parent = executor->parent;
+    if (parent && !queue->is_express)
+        fx__owner_release(&(queue->priority == FX_PRIORITY_HIGH ? parent->parent : parent)->owner);
 }
 
 #define QUEUE_OPS(on_fibers)                                                                       \
@@ -74,8 +78,8 @@ static void free_queue(fx_executor *executor) {
         .free_credit = fx__queue_free_credit, .await_idle = await_idle, .stats = queue_stats,      \
         .take_turn = fx__queue_take_turn, .drop_turn = fx__queue_drop_turn, .close = close_queue,  \
         .interrupt = interrupt, .drain = fx__queue_drain, .wind_down = wind_down,                  \
-        .lend = fx__queue_lend, .is_at_limit = is_at_limit, .free = free_queue,                    \
-        .runs_fibers = (on_fibers)                                                                 \
+        .lend = fx__queue_lend, .help = fx__queue_help, .is_at_limit = is_at_limit,                \
+        .free = free_queue, .runs_fibers = (on_fibers)                                             \
     }
 
 static const fx_executor_ops ops[] = {QUEUE_OPS(false), QUEUE_OPS(true)};
@@ -174,9 +178,12 @@ int fx_executor_create_queue(fx_executor **queue, fx_executor *parent,
     if (!made)
         return -ENOMEM;
     error = adopt(parent, made);
-    if (error)
+    if (error) {
         fx__owner_release(&made->executor.owner);
-    else
-        *queue = &made->executor;
-    return error;
+        return error;
+    }
+    /* A submitter may still be inside the parent when the turn that it admitted is long over. */
+    fx__owner_retain(&parent->owner);
+    *queue = &made->executor;
+    return 0;
 }

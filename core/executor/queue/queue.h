@@ -61,10 +61,10 @@ typedef struct {
 
     fx_lock lock; /* for the rest, and the field above */
     bool holds_duty, winding_down, ended;
-    fx_item *oldest;    /* all older than those in `posted` */
-    fx_counter running; /* jobs in progress */
-    fx_counter started; /* jobs that have had a credit, and were taken alive */
-    uint64_t swept_at;  /* `freed` when the dead items were last dropped */
+    fx_item *oldest;           /* all older than those in `posted` */
+    fx_counter running;        /* jobs in progress */
+    _Atomic(uint64_t) started; /* jobs that have had a credit, and were taken alive */
+    uint64_t swept_at;         /* `freed` when the dead items were last dropped */
     _Atomic(uint64_t) completed;
 } fx_queue;
 
@@ -136,7 +136,8 @@ void fx__queue_unlock(fx_queue *queue);
 void fx__queue_hurry(fx_queue *express);
 
 /* For fx_executor_ops. */
-bool fx__queue_take_turn(fx_executor *executor, bool has_duty);
+void fx__queue_take_turn(fx_executor *executor, bool has_duty);
+bool fx__queue_help(fx_executor *executor);
 void fx__queue_drop_turn(fx_executor *executor, int error, fx_unstarted_fn each, void *context);
 void fx__queue_drain(fx_executor *executor, fx_unstarted_fn each, void *context);
 

@@ -170,8 +170,10 @@ static uint64_t sample_due(fx_queue *queue) {
     return fx__sample_due(&queue->samples->plan, fx__current->worker->sched, number, 0);
 }
 
+static bool take_turn(fx_queue *queue, bool has_duty, bool one_task);
+
 /* Under the lock, which it drops meanwhile. */
-static void run_taken(fx_queue *queue, const fx_item *item) {
+static void run_taken(fx_queue *queue, const fx_item *item, bool one_task) {
     fx__count(&queue->running);
     bool is_turn = fx__job_is_turn(item->job);
     uint64_t weight = fx__unlikely(queue->samples) && !is_turn ? sample_due(queue) : 0;
@@ -183,7 +185,7 @@ static void run_taken(fx_queue *queue, const fx_item *item) {
     fx__queue_wake_for_room(queue);
     has_duty = has_duty && push_turn(queue) != 0;
     if (is_turn)
-        fx__queue_take_turn(item->job.data, item->job.code == FX_JOB_TURN);
+        take_turn(item->job.data, item->job.code == FX_JOB_TURN, one_task);
     else
         fx__queue_run_task(queue, item, weight);
     fx__lock(&queue->lock);
@@ -202,7 +204,7 @@ static bool is_stopping(fx_queue *queue) {
 }
 
 /* Returns whether any job ran. `*has_duty` says whether the caller has that, before and after. */
-static bool run_jobs(fx_queue *queue, bool *has_duty) {
+static bool run_jobs(fx_queue *queue, bool *has_duty, bool one_task) {
     /* Shutdown-now has first call on the waiting tasks. */
     if (*has_duty && is_stopping(queue))
         fx__executor_await_drain(&queue->executor);
@@ -211,11 +213,11 @@ static bool run_jobs(fx_queue *queue, bool *has_duty) {
     fx_item item;
     bool any = !queue->ended && take_next(queue, &item);
     if (any) {
-        slice s = {.ends = queue->oldest ? fx__deadline(SLICE) : 0};
+        slice s = {.ends = queue->oldest && !one_task ? fx__deadline(SLICE) : 0};
         fx_shift shift;
         fx__shift_begin(&shift, &queue->executor, &queue->stop);
         do
-            run_taken(queue, &item);
+            run_taken(queue, &item, one_task);
         while (!is_stopping(queue) && goes_on(queue, &s) && take_next(queue, &item));
         fx__shift_end(&shift);
     }
@@ -223,14 +225,22 @@ static bool run_jobs(fx_queue *queue, bool *has_duty) {
     return any;
 }
 
-bool fx__queue_take_turn(fx_executor *executor, bool has_duty) {
+static bool take_turn(fx_queue *queue, bool has_duty, bool one_task) {
     FX_NO_UNWIND();
-    fx_queue *queue = (fx_queue *)executor;
     bool passes =
         has_duty && queue->priority == FX_PRIORITY_LOW && ++queue->passes % LOW_SHARE != 0;
-    bool any = !passes && run_jobs(queue, &has_duty);
+    bool any = !passes && run_jobs(queue, &has_duty, one_task);
     /* If there is no memory to go to the back with, it carries on. */
     while (has_duty && push_turn(queue) != 0)
-        run_jobs(queue, &has_duty);
+        run_jobs(queue, &has_duty, one_task);
     return any;
+}
+
+void fx__queue_take_turn(fx_executor *executor, bool has_duty) {
+    take_turn((fx_queue *)executor, has_duty, false);
+}
+
+/* A task beyond the one that the waiter needs might itself wait for the waiter. */
+bool fx__queue_help(fx_executor *executor) {
+    return take_turn((fx_queue *)executor, false, true);
 }
