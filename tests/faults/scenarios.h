@@ -11,10 +11,16 @@ typedef struct {
 } scenario;
 
 /* Each list ends with a NULL name. */
-extern const scenario pool_scenarios[], service_scenarios[], forkjoin_scenarios[];
+extern const scenario pool_scenarios[], service_scenarios[], forkjoin_scenarios[],
+    queue_scenarios[];
 
 /* With small stacks, so that a tight limit leaves room for some threads. */
 fx_executor *new_pool(fx_executor_config config);
+fx_executor *new_fibers(void);
+
+/* Gets and releases the future. A task that was accepted but could not be given a thread or a stack
+ * fails with that cause. */
+int outcome_of(fx_future *future);
 
 /* The sweep provides this. It checks that `error` comes of the shortage, and ends the shortage. */
 void recover_from(int error);

@@ -5,8 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-/* A task that was accepted but could not be given a thread or a stack fails with that cause. */
-static int outcome_of(fx_future *future) {
+int outcome_of(fx_future *future) {
     int result = fx_future_get(future, KIT_PATIENCE, NULL);
     result = result == FX_FAILED ? fx_future_error(future) : result;
     fx_future_release(future);
@@ -21,7 +20,7 @@ static int run_after(fx_executor *executor, int64_t delay, fx_run_fn fn, void *a
     return error ? error : outcome_of(future);
 }
 
-static fx_executor *new_fibers(void) {
+fx_executor *new_fibers(void) {
     fx_fiber_config config = FX_FIBER_CONFIG_INIT;
     config.carriers = 2;
     fx_executor *executor;

@@ -24,7 +24,7 @@ foreach(test stress_process_test stress_lifetime_test stress_frozen_test
 endforeach()
 
 add_executable(stress_seeded seeded.c round.c actions.c compose.c waits.c ledger.c fill.c
-               jitter.c tree_plan.c tree_run.c)
+               jitter.c queues.c tree_plan.c tree_run.c)
 target_link_libraries(stress_seeded PRIVATE stepped_support)
 add_test(NAME stress_seeded_test COMMAND stress_seeded --only mix --seed 1 --time 5s)
 add_test(NAME stress_trees_test COMMAND stress_seeded --only trees --seed 1 --time 3s)

@@ -26,7 +26,8 @@ static void get(entry *e, int64_t timeout) {
     if (error == 0 || error == FX_FAILED)
         CHECK(e->runs == 1 && result == e && fx_future_error(e->future) == e->error);
     else
-        CHECK(error == -ECANCELED || error == -ETIMEDOUT || (error == -EINTR && fx_interrupted()));
+        CHECK(error == -ECANCELED || error == -ETIMEDOUT || (error == -EINTR && fx_interrupted()) ||
+              (error == -EDEADLK && plan.is_serial && fx_worker_index() >= 0));
     e->failure_read |= error == FX_FAILED;
 }
 
@@ -281,7 +282,7 @@ void act(dice *d) {
         offer_from_outside(d, when, when != DELAYED || one_in(d, 2));
     } else if (chosen == RESIZE) {
         int result = change_a_setting(d);
-        CHECK(result >= 0 || result == (plan.fibers ? -ENOTSUP : -EINVAL));
+        CHECK(result >= 0 || result == (plan.fibers || plan.is_queue ? -ENOTSUP : -EINVAL));
     } else if (chosen == FORK) {
         fork_at_random(plan.forkjoin, roll(d), false);
     } else {

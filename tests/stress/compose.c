@@ -1,10 +1,11 @@
 /* Continuations, combinations and a completion queue, hung on a round's futures while those end,
  * are cancelled and are released. */
 #include "tests/stress/round.h"
+#include "tests/support/queue_kit.h"
 
 #include <stdlib.h>
 
-static fx_executor *step_pool;
+static fx_executor *step_pool, *step_queue;
 static fx_completion_queue *queue;
 /* Each rises when something is hung on a future, and falls when it happens. */
 static atomic_long cleanups_owed, calls_owed, takes_owed;
@@ -40,8 +41,9 @@ static void clean_step(void *arg) {
 static void add_step(fx_future *source, dice *d) {
     step_record *record = calloc(1, sizeof *record);
     CHECK(record);
-    fx_step step = {follow_success, follow_cancel, record,
-                    clean_step,     NULL,          one_in(d, 2) ? step_pool : NULL};
+    fx_step step = {follow_success, follow_cancel,
+                    record,         clean_step,
+                    NULL,           one_in(d, 2) ? NULL : one_in(d, 2) ? step_pool : step_queue};
     fx_future *next;
     add(&cleanups_owed, 1);
     CHECK(fx_future_then_step(source, &step, &next) == 0);
@@ -103,8 +105,9 @@ void compose(fx_future *source, dice *d) {
     }
 }
 
-void compose_begin(void) {
+void compose_begin(dice *d) {
     step_pool = make(fx_preset_fixed(2, FX_UNBOUNDED));
+    step_queue = make_queue(step_pool, choose_queue(d, FX_UNBOUNDED));
     CHECK(fx_completion_queue_create(&queue) == 0);
 }
 
@@ -115,8 +118,8 @@ static bool all_has_happened(void) {
 
 void compose_end(void) {
     EVENTUALLY(all_has_happened());
-    CHECK(fx_executor_destroy(step_pool) == 0);
+    CHECK(fx_executor_destroy(step_pool) == 0 && fx_executor_destroy(step_queue) == 0);
     fx_completion_queue_destroy(queue);
-    step_pool = NULL;
+    step_pool = step_queue = NULL;
     queue = NULL;
 }

@@ -44,14 +44,23 @@ static int occupy_every_worker(gate *g) {
     return max;
 }
 
+static int occupy_every_place(void) {
+    fx_task task = {.run = wait_for_latch};
+    CHECK(fx_executor_set_rejection(plan.executor, FX_REJECT_ABORT) == 0);
+    for (int i = 0; i < plan.most_threads; i++)
+        CHECK(fx_executor_submit_timed(plan.executor, &task, FX_FOREVER, NULL) == 0);
+    EVENTUALLY(stats_of(plan.executor).queued == 0);
+    return plan.most_threads;
+}
+
 int fill_to_the_bound(void) {
     EVENTUALLY(stats_of(plan.executor).queued == 0);
-    if (plan.capacity == FX_UNBOUNDED)
+    if (plan.capacity == FX_UNBOUNDED || (plan.is_queue && !plan.can_reach_cap))
         return 0;
     gate g;
     gate_init(&g);
     CHECK(fx_latch_create(&latch, 1) == 0);
-    int workers = plan.fibers ? 0 : occupy_every_worker(&g);
+    int workers = plan.is_queue ? occupy_every_place() : plan.fibers ? 0 : occupy_every_worker(&g);
 
     side_thread racers[RACERS];
     for (int i = 0; i < RACERS; i++)

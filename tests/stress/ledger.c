@@ -29,6 +29,11 @@ static atomic_long offered, gone;
 /* Of tasks that cannot be cancelled. Counted late and early, but for one in each worker's hand. */
 static atomic_long accepted, started;
 
+static atomic_int in_queue;
+/* Plain, so a serial queue must order its tasks' writes. */
+static entry *in_order[ENTRIES];
+static int ordered;
+
 entry *ledger_open(void) {
     long index = ADD(opened, 1);
     return index < ENTRIES ? &entries[index] : NULL;
@@ -64,6 +69,7 @@ static void check_bound(const entry *e, int result, long gone_before) {
 
 void ledger_close(entry *e, int result, long before) {
     e->accepted = result == 0;
+    e->next_opened = READ(opened);
     check_bound(e, result, before);
     if (!e->accepted)
         mark_gone(e);
@@ -82,6 +88,23 @@ void ledger_run(entry *e) {
 
 void ledger_ran(entry *e) {
     atomic_store_explicit(&e->in_body, false, ORDER);
+}
+
+/* In a bulkhead, a task that is waited for may run in its waiter's place. */
+static bool has_own_place(const entry *e) {
+    return plan.is_serial || !e->has_handle;
+}
+
+void ledger_enter_queue(entry *e) {
+    if (has_own_place(e))
+        CHECK(ADD(in_queue, 1) < (plan.is_serial ? 1 : plan.most_threads));
+    if (plan.is_serial && e->timing == AT_ONCE)
+        in_order[ordered++] = e;
+}
+
+void ledger_leave_queue(entry *e) {
+    if (has_own_place(e))
+        ADD(in_queue, -1);
 }
 
 void ledger_no_longer_lent(entry *e) {
@@ -138,7 +161,17 @@ static const char *fault_in(const entry *e) {
     return NULL;
 }
 
+/* No task was overtaken by one that was offered after it had been accepted. */
+static void audit_order(void) {
+    for (long i = 0, newest = 0; i < ordered; i++) {
+        CHECK(in_order[i]->next_opened > newest);
+        if (in_order[i] - entries > newest)
+            newest = in_order[i] - entries;
+    }
+}
+
 void ledger_audit(const fx_executor_stats *stats) {
+    audit_order();
     uint64_t runs = 0, never_ran = 0, unexplained = 0;
     for (entry *e = entries; e < entries + (opened < ENTRIES ? opened : ENTRIES); e++) {
         const char *fault = fault_in(e);

@@ -23,6 +23,7 @@ typedef struct {
 
     /* Plain, and written by whoever has the handle. */
     fx_future *future;
+    long next_opened; /* the first entry to be opened after the offer returned */
     bool accepted, may_be_cancelled, failure_read;
 
     atomic_int cleanups, shown, reports;
@@ -41,6 +42,10 @@ void ledger_close(entry *e, int result, long before);
 /* The body's first and last acts. */
 void ledger_run(entry *e);
 void ledger_ran(entry *e);
+
+/* From a queue's task hooks. They check its cap, and record its order. */
+void ledger_enter_queue(entry *e);
+void ledger_leave_queue(entry *e);
 
 /* The body borrowed its entry, and must now neither be running nor start. */
 void ledger_no_longer_lent(entry *e);

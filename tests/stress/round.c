@@ -4,6 +4,7 @@
 #include "tests/stress/jitter.h"
 #include "tests/stress/ledger.h"
 #include "tests/stress/steps.h"
+#include "tests/support/queue_kit.h"
 
 enum {
     MOST_ACTORS = 64
@@ -33,6 +34,17 @@ static void after_task(const fx_task *task, int error, void *unused) {
     atomic_fetch_sub_explicit(&hooked, 1, memory_order_relaxed);
 }
 
+/* Unlike the body, these do not see a task that its submitter runs. */
+static void before_queued_task(const fx_task *task, void *unused) {
+    if (task->arg)
+        ledger_enter_queue(task->arg);
+}
+
+static void after_queued_task(const fx_task *task, int error, void *unused) {
+    if (task->arg)
+        ledger_leave_queue(task->arg);
+}
+
 static void terminates(void *unused) {
     CHECK(threads == 0 && hooked == 0 && terminations++ == 0);
 }
@@ -50,8 +62,6 @@ static int choose_threads(dice *d, int most) {
         (config).delayed_after_shutdown = plan.delayed_after_shutdown;                             \
         (config).periodic_after_shutdown = plan.periodic_after_shutdown;                           \
         (config).on_failure = ledger_report;                                                       \
-        (config).on_thread_start = thread_starts;                                                  \
-        (config).on_thread_exit = thread_exits;                                                    \
         (config).on_terminate = terminates;                                                        \
         if (one_in(d, 4)) {                                                                        \
             (config).before_task = before_task;                                                    \
@@ -68,6 +78,8 @@ static void make_thread_pool(dice *d) {
     config.keep_alive = choose_keep_alive(d);
     config.core_timeout = one_in(d, 3);
     config.stack_size = 1 << 20;
+    config.on_thread_start = thread_starts;
+    config.on_thread_exit = thread_exits;
     CHOOSE_COMMON(config, d);
     plan.executor = make(config);
 }
@@ -76,8 +88,23 @@ static void make_fiber_executor(dice *d) {
     fx_fiber_config config = FX_FIBER_CONFIG_INIT;
     config.carriers = plan.most_threads;
     config.max_fibers = plan.capacity = ONE_OF(d, 1, 2, 5, 16, 100, 300);
+    config.on_thread_start = thread_starts;
+    config.on_thread_exit = thread_exits;
     CHOOSE_COMMON(config, d);
     CHECK(fx_executor_create_fibers(&plan.executor, &config) == 0);
+}
+
+static void make_queue_under_test(dice *d) {
+    plan.capacity = ONE_OF(d, 0, 1, 2, 5, 100, 5000, FX_UNBOUNDED);
+    plan.discards = one_in(d, 3);
+    fx_queue_config config = choose_queue(d, plan.capacity);
+    plan.most_threads = config.concurrency;
+    plan.is_serial = config.concurrency == 1;
+    config.rejection = choose_policy(d);
+    CHOOSE_COMMON(config, d);
+    config.before_task = before_queued_task;
+    config.after_task = after_queued_task;
+    plan.executor = make_queue(make_ancestors(d), config);
 }
 
 static void make_forkjoin(dice *d) {
@@ -102,12 +129,16 @@ static void make_plan(dice *d) {
     plan.delayed_after_shutdown = one_in(d, 2);
     plan.periodic_after_shutdown = one_in(d, 2);
     plan.most_threads = choose_threads(d, 128);
-    plan.fibers = one_in(d, 4);
+    plan.is_queue = one_in(d, 3);
+    plan.fibers = !plan.is_queue && one_in(d, 4);
     jitter_start(d);
-    (plan.fibers ? make_fiber_executor : make_thread_pool)(d);
+    if (plan.is_queue)
+        make_queue_under_test(d);
+    else
+        (plan.fibers ? make_fiber_executor : make_thread_pool)(d);
     if (plan.weights[FORK])
         make_forkjoin(d);
-    compose_begin();
+    compose_begin(d);
     waits_begin();
 }
 
@@ -126,9 +157,9 @@ static int perform(void *arg) {
     for (int i = 0; i < self->actions && fx_now() < self->deadline; i++)
         act(&self->dice);
     if (self->ends_the_round && (plan.ending == SHUTDOWN || one_in(&self->dice, 3)))
-        CHECK(fx_executor_shutdown(plan.executor) == 0);
+        CHECK(fx_executor_shutdown(choose_in_family(&self->dice)) == 0);
     if (self->ends_the_round && plan.ending == SHUTDOWN_NOW)
-        CHECK(fx_executor_shutdown_now(plan.executor, ledger_unstarted, NULL) == 0);
+        CHECK(fx_executor_shutdown_now(choose_in_family(&self->dice), ledger_unstarted, NULL) == 0);
     return 0;
 }
 
@@ -163,7 +194,12 @@ void run_round(uint64_t seed) {
     CHECK(terminations == 1);
     fx_executor_stats stats = stats_of(plan.executor);
     stats.completed -= (uint64_t)fillers;
+    bool ends_last = one_in(&d, 2);
+    if (ends_last)
+        destroy_ancestors();
     CHECK(fx_executor_destroy(plan.executor) == 0);
+    if (!ends_last)
+        destroy_ancestors();
     CHECK(fx_forkjoin_destroy(plan.forkjoin) == 0);
     plan.executor = NULL; /* so that a leak is seen as one */
     plan.forkjoin = NULL;

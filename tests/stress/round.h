@@ -29,7 +29,10 @@ typedef struct {
     fx_executor *executor;
     fx_forkjoin *forkjoin;
     bool fibers, discards, delayed_after_shutdown, periodic_after_shutdown;
-    int most_threads;
+    bool is_queue;      /* then `fibers` is false, whatever its pool runs */
+    bool is_serial;     /* it, or a queue above it */
+    bool can_reach_cap; /* nothing above it is narrower */
+    int most_threads;   /* a queue's concurrency */
     int64_t capacity;
     int weights[ACTIONS];
     int cancel_odds, busy_odds;
@@ -53,13 +56,25 @@ void come_to_rest(dice *d);
 
 /* ---- compose.c */
 
-void compose_begin(void);
+void compose_begin(dice *d);
 
 /* Hangs something on a future that will not fail. */
 void compose(fx_future *source, dice *d);
 
 /* Waits until all that was hung on futures has happened. */
 void compose_end(void);
+
+/* ---- queues.c */
+
+fx_queue_config choose_queue(dice *d, int64_t capacity);
+
+/* Returns the parent for the queue under test. */
+fx_executor *make_ancestors(dice *d);
+
+/* The executor under test, or one above it. */
+fx_executor *choose_in_family(dice *d);
+
+void destroy_ancestors(void);
 
 /* ---- waits.c */
 

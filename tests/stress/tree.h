@@ -67,8 +67,10 @@ extern struct tree {
     node *victim;
     executor_kind order[EXECUTORS];
     int workers[EXECUTORS];
-    bool is_cramped;        /* THREADS has room for two tasks to wait, */
-    fx_rejection rejection; /* and this policy */
+    int bulkheads[EXECUTORS]; /* if not 0, work goes through a queue of this concurrency */
+    fx_priority priority;     /* of those */
+    bool is_cramped;          /* THREADS has room for two tasks to wait, */
+    fx_rejection rejection;   /* and this policy */
     int count;
     node nodes[MOST_NODES]; /* the first is the root */
 } tree;

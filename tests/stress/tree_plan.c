@@ -98,7 +98,11 @@ void plan_tree(dice *d) {
     for (int i = 0; i < ELASTIC; i++) {
         tree.order[i] = (executor_kind)((first + i * step) % ELASTIC);
         tree.workers[i] = one_in(d, 3) ? 1 : 1 + below(d, 8);
+        /* The fibers stand for an executor that always has a free worker. */
+        if (one_in(d, 3))
+            tree.bulkheads[i] = i == FIBERS ? 4 * MOST_NODES : 2 + below(d, 4);
     }
+    tree.priority = (fx_priority)below(d, 3);
     tree.order[ELASTIC] = ELASTIC;
     /* Under caller-runs it is not known beforehand whose task a node is. */
     tree.is_cramped = tree.event != SHUTDOWN && one_in(d, 3);

@@ -2,6 +2,7 @@
 #include "tests/stress/jitter.h"
 #include "tests/stress/tree.h"
 #include "tests/stress/trees.h"
+#include "tests/support/queue_kit.h"
 
 #include <errno.h>
 
@@ -9,7 +10,7 @@ enum {
     TREES = 4
 };
 
-static fx_executor *executors[EXECUTORS];
+static fx_executor *pools[EXECUTORS], *executors[EXECUTORS]; /* each a pool, or a queue on it */
 static fx_forkjoin *forkjoin;
 static const char key;
 static atomic_int unfinished; /* nodes that have begun */
@@ -223,6 +224,14 @@ static void check_failure(const fx_failure *failure, void *unused) {
     CHECK(failure->error == -ESHUTDOWN || failure->error == -EAGAIN);
 }
 
+static fx_executor *make_bulkhead(executor_kind kind) {
+    bool is_cramped = kind == THREADS && tree.is_cramped;
+    fx_queue_config config = queue_of(tree.bulkheads[kind], is_cramped ? 2 : 4096);
+    config.priority = tree.priority;
+    config.rejection = tree.rejection;
+    return make_queue(pools[kind], config);
+}
+
 static void make_executors(void) {
     fx_executor_config threads = fx_preset_fixed(tree.workers[THREADS], tree.is_cramped ? 2 : 4096);
     fx_executor_config elastic = fx_preset_cached(4 * MOST_NODES);
@@ -232,11 +241,13 @@ static void make_executors(void) {
     fibers.carriers = tree.workers[FIBERS];
     forks.parallelism = tree.workers[FORKJOIN];
     threads.on_failure = elastic.on_failure = fibers.on_failure = forks.on_failure = check_failure;
-    executors[THREADS] = make(threads);
-    executors[ELASTIC] = make(elastic);
-    CHECK(fx_executor_create_fibers(&executors[FIBERS], &fibers) == 0);
+    pools[THREADS] = make(threads);
+    pools[ELASTIC] = make(elastic);
+    CHECK(fx_executor_create_fibers(&pools[FIBERS], &fibers) == 0);
     CHECK(fx_forkjoin_create(&forkjoin, &forks) == 0);
-    executors[FORKJOIN] = fx_forkjoin_executor(forkjoin);
+    pools[FORKJOIN] = fx_forkjoin_executor(forkjoin);
+    for (executor_kind kind = 0; kind < EXECUTORS; kind++)
+        executors[kind] = tree.bulkheads[kind] ? make_bulkhead(kind) : pools[kind];
 }
 
 /* Steps whose waiters were interrupted may still be to come, and forks still need their pool. */
@@ -245,8 +256,11 @@ static void end_executors(void) {
         CHECK(fx_executor_await_idle(executors[tree.order[i]], FX_FOREVER) == 0);
     for (int i = 0; i < EXECUTORS; i++)
         if (tree.order[i] != FORKJOIN)
-            CHECK(fx_executor_destroy(executors[tree.order[i]]) == 0);
+            CHECK(fx_executor_destroy(pools[tree.order[i]]) == 0);
     CHECK(fx_forkjoin_destroy(forkjoin) == 0);
+    for (int i = 0; i < EXECUTORS; i++)
+        if (tree.bulkheads[i])
+            CHECK(fx_executor_destroy(executors[i]) == 0);
 }
 
 static void run_tree(void) {
