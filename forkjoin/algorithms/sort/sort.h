@@ -1,4 +1,4 @@
-/* What the parts of the sort share. docs/sort.md describes the algorithm. */
+/* What the parts of the sort share. docs/internals/sort.md describes the algorithm. */
 #ifndef FX_FORKJOIN_SORT_H
 #define FX_FORKJOIN_SORT_H
 
