@@ -26,7 +26,7 @@ static void cancel(fx_subtask *subtask) {
         fx__raise(&future->signal);
         fx__relays_pass_on();
     }
-    fx_future_release(future);
+    fx__future_drop_hold(future); /* withdraw() may be changing the task */
 }
 
 static void cancel_unless(fx_scope *scope, fx_subtask *subtask, uint64_t bits) {

@@ -51,17 +51,21 @@ fx_future *fx_future_retain(fx_future *future) {
     return future;
 }
 
-void fx_future_release(fx_future *future) {
-    if (!future)
-        return;
+void fx__future_drop_hold(fx_future *future) {
     uint64_t word = fx__future_word(future);
-    if (future->task.cleanup == released)
-        released(NULL);
     /* Only a holder can add a hold, so the last one needs no locked instruction. */
     if (word / FX_HOLD > 1)
         word = atomic_fetch_sub(&future->signal.word, FX_HOLD);
     if (word / FX_HOLD == 1)
         retire(future, word);
+}
+
+void fx_future_release(fx_future *future) {
+    if (!future)
+        return;
+    if (future->task.cleanup == released)
+        released(NULL);
+    fx__future_drop_hold(future);
 }
 
 bool fx__future_enter(fx_future *future, uint64_t flags) {

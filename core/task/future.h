@@ -167,6 +167,9 @@ static inline fx_future *fx__future_retain_if_pending(fx_future *future) {
     return NULL;
 }
 
+/* fx_future_release(), but it reads the task only if this is the last hold. */
+void fx__future_drop_hold(fx_future *future);
+
 /* Sets FX_ENTRY, and `flags`, on a future that has no entry. False if it is cancelled. */
 bool fx__future_enter(fx_future *future, uint64_t flags);
 
