@@ -36,15 +36,18 @@ static uint64_t backlog(fx_carrier *carrier) {
 void fx__balance_measure(fx_carrier *carrier, int64_t now) {
     fx_balance *own = &carrier->balance;
     int64_t elapsed = now - atomic_load(&own->measured_at);
+    own->had_slack |= own->was_idle;
     own->was_idle = false;
     if (elapsed < LOAD_PERIOD || carrier_count(carrier) == 1)
         return;
     int64_t cpu_time = fx__thread_cpu_time();
-    int64_t load = (cpu_time - own->cpu_time) / (elapsed / FULL_LOAD);
+    /* One that never ran out of work is full, however little CPU time the kernel gave it. */
+    int64_t load = own->had_slack ? (cpu_time - own->cpu_time) / (elapsed / FULL_LOAD) : FULL_LOAD;
     atomic_store(&own->load, (int)MIN(load, FULL_LOAD - 1));
     atomic_store(&own->live_when_measured, fx__carrier_live(carrier));
     atomic_store(&own->measured_at, now);
     own->cpu_time = cpu_time;
+    own->had_slack = false;
     own->choices = CHOICES;
 }
 

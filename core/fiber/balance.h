@@ -30,6 +30,7 @@ typedef struct {
     alignas(FX_CACHE_LINE) fx_rest rest;
     int choices;       /* starts that may yet be placed by load and turn, until the next measure */
     bool was_idle;     /* since it last looked whether a measure is due */
+    bool had_slack;    /* it has been idle since the last measure */
     uint64_t count_at; /* compare counts of fibers before its own passes this */
     int64_t cpu_time;  /* at the last measure */
 
