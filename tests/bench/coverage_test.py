@@ -34,7 +34,7 @@ NO_WORK = {
 
 def dynamic_symbols(path: str, which: str) -> set[str]:
     listing = subprocess.check_output([os.environ["NM"], "--dynamic", which, path], text=True)
-    return set(re.findall(r" [TU] (fx_\w+)", listing))
+    return set(re.findall(r" [TUi] (fx_\w+)", listing))
 
 
 def find_in_files(pattern: str, *globs: str) -> set[str]:

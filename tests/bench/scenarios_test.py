@@ -25,7 +25,7 @@ class Scenarios(ToolTest):
 
     def test_a_worker_waits_for_its_own_tasks(self) -> None:
         rows = self.rows(*SMALL, "worker/")
-        self.assertEqual([names(row) for row in rows], [["fastexec"]] * 2)
+        self.assertEqual([names(row) for row in rows], [["fastexec"]] * 4)
 
     def test_a_tree_of_any_width_outgrows_no_queue(self) -> None:
         (row,) = self.rows("nested/tree", *SMALL, "--set", "fanout=7", "--set", "chains=3")

@@ -30,7 +30,7 @@ static long read_worker_stats(long count) {
         pool = used_pool(count);
         workers = bench_alloc((size_t)count, sizeof *workers);
     }
-    return fx_executor_get_worker_stats(pool, workers, (size_t)count);
+    return fx_executor_get_worker_stats(pool, workers, (size_t)count) >= count ? count : 0;
 }
 
 static long advise(long count) {
