@@ -159,6 +159,35 @@ TEST(bad_arguments_are_refused) {
     fx_completion_queue_destroy(NULL);
 }
 
+static int take_own_children(void *pool) {
+    fx_completion_queue *done;
+    CHECK(fx_completion_queue_create(&done) == 0);
+    for (int i = 0; i < 100; i++) {
+        fx_future *child = submit_run(pool, do_nothing, NULL);
+        CHECK(fx_completion_queue_add(done, child, NULL) == 0);
+        fx_future_release(child);
+    }
+    for (int i = 0; i < 100; i++) {
+        fx_future *child;
+        CHECK(fx_completion_queue_take(done, FX_FOREVER, &child, NULL) == 0);
+        CHECK(finish(child) == 0);
+    }
+    fx_completion_queue_destroy(done);
+    return 0;
+}
+
+TEST(workers_that_take_their_own_children_do_not_hang) {
+    for (int workers = 1; workers <= 3; workers++) {
+        fx_executor *pool = make(sized(workers, workers, 1000));
+        fx_future *parents[3];
+        for (int i = 0; i < workers; i++)
+            parents[i] = submit_run(pool, take_own_children, pool);
+        for (int i = 0; i < workers; i++)
+            assert_int_equal(finish(parents[i]), 0);
+        fx_executor_destroy(pool);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_future_comes_once_in_the_order_of_ending),
@@ -167,6 +196,7 @@ int main(void) {
         cmocka_unit_test(the_descriptor_is_written_once_a_burst),
         cmocka_unit_test(an_event_loop_misses_nothing),
         cmocka_unit_test(destroy_loses_no_failure),
+        cmocka_unit_test(workers_that_take_their_own_children_do_not_hang),
         cmocka_unit_test(bad_arguments_are_refused),
     };
     return RUN_ON_BOTH_KINDS(tests);
