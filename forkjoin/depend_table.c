@@ -11,6 +11,7 @@ bool fx__user_table_grow(fx_user_table *table, size_t more) {
     fx_user_table grown = {.capacity = FIRST_CAPACITY};
     while (grown.capacity / 2 < table->used + more)
         grown.capacity *= 2;
+    grown.shift = __builtin_clzll(grown.capacity) + 1;
     grown.slots = calloc(grown.capacity, sizeof *grown.slots);
     if (!grown.slots)
         return false;

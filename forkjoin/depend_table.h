@@ -1,4 +1,4 @@
-/* Who last used each address: a hash table with linear probing, for one thread. Zero is empty. */
+/* Who last used each address: a hash table with double hashing, for one thread. Zero is empty. */
 #ifndef FX_FORKJOIN_DEPEND_TABLE_H
 #define FX_FORKJOIN_DEPEND_TABLE_H
 
@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     fx_users *slots;
     size_t capacity, used; /* the capacity is a power of two, at least twice the use */
+    int shift;             /* leaves as many of a hash's top bits as an index has */
 } fx_user_table;
 
 bool fx__user_table_grow(fx_user_table *table, size_t more);
@@ -34,11 +35,21 @@ static inline bool fx__has_users(const fx_users *users) {
     return users->writer || users->readers;
 }
 
+/* The product's top bits depend on all of `word`, whatever its alignment. */
+static inline uint64_t fx__scatter(uint64_t word) {
+    return word * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* The first try spreads most arrays with no collision, but heaps up those of some strides. So each
+ * address goes on by a step of its own, which is odd in order to reach every slot. */
+static inline size_t fx__probe_step(uint64_t hash) {
+    return (size_t)(fx__scatter(hash ^ (hash >> 32)) >> 32) | 1;
+}
+
 /* The users of `address`. If it has none, the caller must have reserved room and must add one. */
 static inline fx_users *fx__users_of(fx_user_table *table, const void *address) {
-    /* The product's top bits depend on all of the address, whatever its alignment. */
-    uint64_t hash = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
-    for (size_t index = hash >> (__builtin_clzll(table->capacity) + 1);; index++) {
+    uint64_t hash = fx__scatter((uintptr_t)address);
+    for (size_t index = hash >> table->shift;; index += fx__probe_step(hash)) {
         fx_users *users = &table->slots[index & (table->capacity - 1)];
         if (!fx__has_users(users)) {
             users->address = address;
