@@ -41,6 +41,8 @@ FX_HOT void run_child(fx_place *place, fx_group *group, const fx_forked_call *ca
     int error = fx__forked_call_run(call);
     if (fx__unlikely(error))
         stop(group, error);
+    if (fx__unlikely(place->overflow))
+        fx__backlog_hand_in(group, &place->overflow);
 }
 
 static bool has_room(const fx_seat *seat) {
@@ -208,6 +210,15 @@ OUT_OF_LINE void run_at_once(fx_group *group, const fx_forked_call *call) {
     fx__place_leave(&place);
 }
 
+/* A child whose frames are full adds a block at a time. Otherwise a thief would keep up with it,
+ * and each fork would cost a contended lock and a new block. */
+static bool add_to_backlog(fx_group *group, const fx_forked_call *call) {
+    fx_place *place = fx__innermost_place();
+    if (place && place->group == group && place->child_run && !has_room(place->seat))
+        return fx__backlog_gather(group, &place->overflow, call);
+    return fx__backlog_add(group, call, 1);
+}
+
 void fx__group_add(fx_group *group, const fx_forked_call *call) {
     bool is_owner = fx__owns_group(group);
     if (is_owner && !group->seat)
@@ -221,7 +232,7 @@ void fx__group_add(fx_group *group, const fx_forked_call *call) {
         /* It catches up, which bounds the memory of a loop of forks. */
         run_at_once(group, call);
         fx__group_settle(group);
-    } else if (!fx__backlog_add(group, call, 1)) {
+    } else if (!add_to_backlog(group, call)) {
         run_at_once(group, call);
     }
 }

@@ -19,6 +19,13 @@ typedef struct fx_backlog_block {
 /* Adds up to half a block of children. False, with none added, if there is no memory. */
 bool fx__backlog_add(fx_group *group, const fx_forked_call *calls, size_t count);
 
+/* Adds a child to `*own`, a block that only the caller knows, or NULL. That takes no lock until the
+ * block is full, when it is handed in. False if there is no memory. */
+bool fx__backlog_gather(fx_group *group, fx_backlog_block **own, const fx_forked_call *call);
+
+/* Moves such a block to the backlog, and leaves `*own` NULL. */
+void fx__backlog_hand_in(fx_group *group, fx_backlog_block **own);
+
 /* Takes the newest block, for the caller to free. NULL if there is none. */
 fx_backlog_block *fx__backlog_take(fx_group *group);
 

@@ -17,7 +17,8 @@ typedef struct fx_place {
     /* In a group's child and in a two-way join, the seat's `cursor` is exact. Anywhere else the
      * cursor may be in some function's variable, and then only that function can add frames. */
     fx_frame_fn child_run; /* in a child, the `run` of the frames that it adds; else NULL */
-    unsigned open_groups;  /* those that the child has started on this seat, and not yet joined */
+    struct fx_backlog_block *overflow; /* the child's latest forks, once its frames are full */
+    unsigned open_groups; /* those that the child has started on this seat, and not yet joined */
     bool is_join;
     unsigned index; /* fx_forkjoin_index() */
 } fx_place;

@@ -110,3 +110,58 @@ static void calls_in_order(bench_tile_call *calls, size_t count) {
         make_call(&calls[i]);
 }
 BENCH_CONTENDER_VIA("cholesky", "serial", bench_run_cholesky, calls_in_order)
+
+/* ---- Shapes that should cost little more for each child than their easy twins */
+
+static int do_nothing(void *unused) {
+    (void)unused;
+    return 0;
+}
+
+/* Times `fork_all`, which adds `n` children. */
+static void time_children(void (*fork_all)(long count)) {
+    long count = bench_param("n");
+    while (bench_next()) {
+        open_group();
+        bench_start();
+        fork_all(count);
+        BENCH_OK(fx_group_join(&group));
+        bench_stop(count);
+        bench_result((uint64_t)count);
+    }
+}
+
+static int add_children(void *count) {
+    for (long i = 0; i < (long)count; i++)
+        BENCH_OK(fx_group_fork(&group, do_nothing, NULL));
+    return 0;
+}
+
+static void fan_out(long count) {
+    long fan = bench_param("fan");
+    for (long i = 0; i < count / fan; i++)
+        BENCH_OK(fx_group_fork(&group, add_children, bench_pointer(fan)));
+}
+BENCH_CONTENDER_VIA("fan", "fastexec", time_children, fan_out)
+
+BENCH_SCENARIO(.name = "group/fan-1000", .summary = "Children that each add 1,000 empty ones",
+               .workload = "fan", .params = "n=500000 fan=1000")
+BENCH_SCENARIO(.name = "group/fan-500000", .summary = "One child that adds 500,000 empty ones",
+               .workload = "fan", .params = "n=500000 fan=500000",
+               .targets = {{.against = "fastexec", .scenario = "group/fan-1000", .ratio = 0.2}})
+
+static void write_by_stride(long count) {
+    long stride = bench_param("stride");
+    for (long i = 0; i < count; i++) {
+        fx_access use = FX_WRITES(bench_pointer(i * stride));
+        BENCH_OK(fx_group_fork_after(&group, do_nothing, NULL, &use, 1));
+    }
+}
+BENCH_CONTENDER_VIA("stride", "fastexec", time_children, write_by_stride)
+
+BENCH_SCENARIO(.name = "depend/stride-8", .summary = "Empty tasks that write adjacent words",
+               .workload = "stride", .params = "n=100000 stride=8")
+BENCH_SCENARIO(.name = "depend/stride-46368",
+               .summary = "The same, at a stride whose addresses hash alike", .workload = "stride",
+               .params = "n=100000 stride=46368",
+               .targets = {{.against = "fastexec", .scenario = "depend/stride-8", .ratio = 0.5}})

@@ -1,4 +1,5 @@
 /* A group as a work list: however its children come to be added, the stack stays shallow. */
+#include "forkjoin/group_backlog.h"
 #include "forkjoin/seat.h"
 #include "tests/support/forkjoin_kit.h"
 
@@ -169,6 +170,28 @@ TEST(children_that_waited_without_a_frame_keep_their_floating_point_mode) {
     }
 }
 
+static atomic_int crowd_runs;
+
+static int add_this_many(void *count) {
+    for (int i = 0; i < *(int *)count; i++)
+        add(count_up, &crowd_runs);
+    return 0;
+}
+
+TEST(and_all_run_whether_or_not_they_fill_their_last_block) {
+    const int beyond[] = {0, 1, FX_BACKLOG_BLOCK - 1, FX_BACKLOG_BLOCK, FX_BACKLOG_BLOCK + 1};
+    FOR_EACH_POOL (pool)
+        for (size_t i = 0; i < sizeof beyond / sizeof *beyond; i++) {
+            int count = FX_FRAMES + beyond[i];
+            crowd_runs = 0;
+            fx_group_init(&list, pool);
+            add(add_this_many, &count);
+            add(add_this_many, &count);
+            assert_int_equal(fx_group_join(&list), 0);
+            assert_int_equal(crowd_runs, 2 * count);
+        }
+}
+
 static int add_a_crowd_then_fail(void *runs) {
     return add_a_crowd(runs) + 7;
 }
@@ -278,6 +301,7 @@ int main(void) {
         cmocka_unit_test(a_chain_never_nests_whoever_adds_its_links),
         cmocka_unit_test(nor_does_the_stack_grow_when_every_link_is_stolen),
         cmocka_unit_test(children_that_waited_without_a_frame_keep_their_floating_point_mode),
+        cmocka_unit_test(and_all_run_whether_or_not_they_fill_their_last_block),
         cmocka_unit_test(and_are_dropped_when_the_group_stops),
         cmocka_unit_test(and_run_in_parallel),
         cmocka_unit_test(every_join_of_a_random_program_waits_for_exactly_its_children),
