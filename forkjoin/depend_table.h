@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    FX_NEAR_TRIES = 4 /* slots in a row, which settle nearly every ordinary collision */
+};
+
 /* A slot is free while it has neither kind of user. */
 typedef struct {
     const void *address;
@@ -35,21 +39,15 @@ static inline bool fx__has_users(const fx_users *users) {
     return users->writer || users->readers;
 }
 
-/* The product's top bits depend on all of `word`, whatever its alignment. */
-static inline uint64_t fx__scatter(uint64_t word) {
-    return word * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-/* The first try spreads most arrays with no collision, but heaps up those of some strides. So each
- * address goes on by a step of its own, which is odd in order to reach every slot. */
-static inline size_t fx__probe_step(uint64_t hash) {
-    return (size_t)(fx__scatter(hash ^ (hash >> 32)) >> 32) | 1;
-}
-
 /* The users of `address`. If it has none, the caller must have reserved room and must add one. */
 static inline fx_users *fx__users_of(fx_user_table *table, const void *address) {
-    uint64_t hash = fx__scatter((uintptr_t)address);
-    for (size_t index = hash >> table->shift;; index += fx__probe_step(hash)) {
+    /* The product's top bits depend on all of the address, whatever its alignment. */
+    uint64_t hash = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
+    /* They spread most arrays evenly, but heap up those of some strides. So after a few neighbours,
+     * each address goes on by a step of its own, which is odd in order to reach every slot. */
+    size_t step = (hash >> 24) | 1;
+    for (size_t index = hash >> table->shift, tries = 0;;
+         index += ++tries < FX_NEAR_TRIES ? 1 : step) {
         fx_users *users = &table->slots[index & (table->capacity - 1)];
         if (!fx__has_users(users)) {
             users->address = address;
