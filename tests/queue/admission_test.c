@@ -1,4 +1,5 @@
 /* A queue's bound, policies, hooks and counts. */
+#include "core/executor/queue/queue.h"
 #include "tests/support/queue_kit.h"
 
 #include <malloc.h>
@@ -234,8 +235,30 @@ TEST(wrong_settings_are_named) {
         assert_int_equal(fx_executor_destroy(chain[i]), 0);
 }
 
+/* We play a submitter whose turn is refused after a helper has taken its job. By then the address
+ * of its future may be another's. */
+TEST(a_refused_submitter_takes_back_no_job_but_its_own) {
+    fx_executor *executor = make_queue(open_parent(1), queue_of(1, 4));
+    fx_queue *queue = (fx_queue *)executor;
+    atomic_int runs = 0;
+    fx_item *item = fx__small_block_new(), helped;
+    *item = (fx_item){.job = {(uintptr_t)count_up, &runs}};
+    assert_int_equal(fx__queue_take_credit(queue, item->job), 0);
+    assert_true(fx__queue_post(queue, item));
+    fx__lock(&queue->lock);
+    assert_true(fx__queue_take(queue, false, &helped));
+    assert_int_equal(fx_executor_execute(executor, count_up, &runs), 0);
+    assert_false(fx__queue_take_back(queue));
+    fx__unlock(&queue->lock);
+    assert_int_equal(fx__queue_ask_turn(queue, FX_NO_JOB), 0);
+    assert_int_equal(fx_executor_destroy(executor), 0);
+    assert_int_equal(runs, 1);
+    close_parent();
+}
+
 int main(void) {
     const struct CMUnitTest on_each[] = {
+        cmocka_unit_test(a_refused_submitter_takes_back_no_job_but_its_own),
         cmocka_unit_test(the_bound_is_exact),
         cmocka_unit_test(with_no_capacity_a_finished_task_has_made_room),
         cmocka_unit_test(a_cancel_gives_back_its_place_and_its_memory),

@@ -36,9 +36,10 @@ static fx_item *newest_in(uintptr_t posted) {
 
 bool fx__queue_post(fx_queue *queue, fx_item *item) {
     uintptr_t posted = atomic_load(&queue->posted);
-    do
+    do {
         item->next = newest_in(posted);
-    while (!atomic_compare_exchange_weak(&queue->posted, &posted, (uintptr_t)item | FX_ON_DUTY));
+        item->brought_duty = !(posted & FX_ON_DUTY);
+    } while (!atomic_compare_exchange_weak(&queue->posted, &posted, (uintptr_t)item | FX_ON_DUTY));
     return !(posted & FX_ON_DUTY);
 }
 
@@ -83,10 +84,11 @@ bool fx__queue_take(fx_queue *queue, bool only_credited, fx_item *taken) {
     return false;
 }
 
-bool fx__queue_take_back(fx_queue *queue, fx_job job) {
+bool fx__queue_take_back(fx_queue *queue) {
     fx_item *item = item_at(queue, &queue->oldest);
-    if (!item || item->job.code != job.code || item->job.data != job.data)
+    if (!item || !item->brought_duty)
         return false;
+    fx_job job = item->job;
     queue->oldest = item->next;
     fx__small_block_free(item);
     fx__executor_unnote_due(&queue->executor, job);

@@ -19,6 +19,7 @@ typedef struct fx_item {
     const struct fx_item *earlier;
     fx_job job;
     int64_t queued_at; /* only if the queue takes samples */
+    bool brought_duty; /* to its submitter */
 } fx_item;
 
 #define FX_QUEUE_CLOSED (UINT64_C(1) << 63)
@@ -94,8 +95,9 @@ bool fx__queue_post(fx_queue *queue, fx_item *item);
 /* Claims the oldest live job, or the oldest that has a credit, and copies its item. */
 bool fx__queue_take(fx_queue *queue, bool only_credited, fx_item *taken);
 
-/* Takes out the oldest item if it is this job's, and leaves the job as it was before it came. */
-bool fx__queue_take_back(fx_queue *queue, fx_job job);
+/* For the submitter that has the duty. Takes out its item, unless a helper has, and leaves the job
+ * as it was before it came. */
+bool fx__queue_take_back(fx_queue *queue);
 
 /* Drops the items of cancelled tasks. */
 void fx__queue_sweep(fx_queue *queue);

@@ -91,7 +91,7 @@ void fx__queue_unlock(fx_queue *queue) {
 static bool fail_oldest(fx_queue *queue, int error, fx_job *own) {
     fx__lock(&queue->lock);
     queue->holds_duty = true;
-    if (own->code != FX_JOB_NONE && fx__queue_take_back(queue, *own)) {
+    if (own->code != FX_JOB_NONE && fx__queue_take_back(queue)) {
         *own = FX_NO_JOB;
         return leave(queue);
     }
