@@ -2,6 +2,7 @@
 
 import queue
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -75,13 +76,17 @@ class GatewayTest(unittest.TestCase):
 
     def start_redis(self) -> None:
         self.redis = self.start(
-            "redis-server", "--bind", HOST, "--port", self.redis_port, "--save", ""
+            "./redis-server", "--bind", HOST, "--port", self.redis_port, "--save", ""
         )
         assert self.redis.stdout
         self.assertTrue(any("Ready to accept" in line for line in self.redis.stdout))
 
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        # Debian's redis-server package is this link, and a system service that a test must not add.
+        program = shutil.which("redis-check-rdb")
+        assert program, "needs Redis (Debian: redis-tools)"
+        (self.folder / "redis-server").symlink_to(program)
         self.backend = self.enterContext(Backend())
         threading.Thread(target=self.backend.serve_forever, args=(0.01,)).start()
         self.addCleanup(self.backend.shutdown)
