@@ -185,12 +185,17 @@ TEST(a_carrier_that_never_runs_out_of_tasks_gives_stacks_back) {
     assert_stacks_are_given_back_beside(respawn_while_set);
 }
 
-static int touch_deeply(void *lowest) {
+__attribute__((noinline)) static int touch_half_the_stack(void) {
     volatile char frame[STACK_SIZE / 2];
     for (size_t i = 0; i < sizeof frame; i += 512)
         frame[i] = 1;
-    *(char **)lowest = (char *)__builtin_frame_address(0) - sizeof frame * 3 / 4;
-    return frame[0] - 1;
+    return frame[0];
+}
+
+/* A function's frame address is above its locals on x86, and below them on Arm. */
+static int touch_deeply(void *lowest) {
+    *(char **)lowest = (char *)__builtin_frame_address(0) - (size_t)STACK_SIZE / 8 * 3;
+    return touch_half_the_stack() - 1;
 }
 
 TEST(a_waiting_fiber_sheds_the_pages_that_an_earlier_task_touched) {
