@@ -118,8 +118,7 @@ TEST(a_busy_queue_of_any_priority_starves_nothing) {
     }
 }
 
-TEST(a_low_queue_has_an_eighth_of_a_normal_ones_turns) {
-    fx_executor *parent = open_parent(1);
+static void share_with_a_low_queue(fx_executor *parent) {
     atomic_bool stop = false;
     treadmill normal = {make_queue(parent, queue_at(FX_PRIORITY_NORMAL)), &stop, 0};
     treadmill low = {make_queue(parent, queue_at(FX_PRIORITY_LOW)), &stop, 0};
@@ -136,6 +135,28 @@ TEST(a_low_queue_has_an_eighth_of_a_normal_ones_turns) {
     assert_in_range(normal.runs, 7 * low.runs, 9 * low.runs);
     fx_executor_destroy(normal.queue);
     fx_executor_destroy(low.queue);
+}
+
+TEST(a_low_queue_has_an_eighth_of_a_normal_ones_turns) {
+    fx_executor *parent = open_parent(1);
+    share_with_a_low_queue(parent);
+    fx_executor *between = make_queue(parent, queue_at(FX_PRIORITY_LOW));
+    share_with_a_low_queue(between);
+    fx_executor_destroy(between);
+    close_parent();
+}
+
+TEST(low_queues_that_nest_do_not_hold_up_a_task_on_an_idle_pool) {
+    enum {
+        DEEPEST = FX_MAX_QUEUE_DEPTH - 1 /* the parent may be a queue */
+    };
+    fx_executor *chain[DEEPEST + 1] = {open_parent(1)};
+    for (int depth = 1; depth <= DEEPEST; depth++)
+        chain[depth] = make_queue(chain[depth - 1], queue_at(FX_PRIORITY_LOW));
+    for (int depth = DEEPEST; depth >= 1; depth--) {
+        assert_int_equal(finish(submit_run(chain[depth], do_nothing, NULL)), 0);
+        assert_int_equal(fx_executor_destroy(chain[depth]), 0);
+    }
     close_parent();
 }
 
@@ -214,6 +235,7 @@ int main(void) {
         cmocka_unit_test(a_bulkhead_holds_only_its_share_of_the_threads),
         cmocka_unit_test(a_busy_queue_of_any_priority_starves_nothing),
         cmocka_unit_test(a_low_queue_has_an_eighth_of_a_normal_ones_turns),
+        cmocka_unit_test(low_queues_that_nest_do_not_hold_up_a_task_on_an_idle_pool),
         cmocka_unit_test(a_high_queue_goes_first_at_the_next_boundary),
     };
     const struct CMUnitTest once[] = {

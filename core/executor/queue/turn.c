@@ -225,10 +225,26 @@ static bool run_jobs(fx_queue *queue, bool *has_duty, bool one_task) {
     return any;
 }
 
+/* A pass uses up a turn of each queue above, so low queues that nest would multiply its cost. It is
+ * skipped where the parent is a queue in which nothing else waits. */
+static bool may_have_rivals(fx_queue *queue) {
+    if (!queue->executor.parent->parent)
+        return true;
+    fx_queue *parent = (fx_queue *)queue->executor.parent;
+    fx__lock(&parent->lock);
+    bool any = fx__queue_has_items(parent);
+    fx__unlock(&parent->lock);
+    return any;
+}
+
+static bool lets_turn_pass(fx_queue *queue) {
+    return queue->priority == FX_PRIORITY_LOW && may_have_rivals(queue) &&
+           ++queue->passes % LOW_SHARE != 0;
+}
+
 static bool take_turn(fx_queue *queue, bool has_duty, bool one_task) {
     FX_NO_UNWIND();
-    bool passes =
-        has_duty && queue->priority == FX_PRIORITY_LOW && ++queue->passes % LOW_SHARE != 0;
+    bool passes = has_duty && lets_turn_pass(queue);
     bool any = !passes && run_jobs(queue, &has_duty, one_task);
     /* If there is no memory to go to the back with, it carries on. */
     while (has_duty && push_turn(queue) != 0)
