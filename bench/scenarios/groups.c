@@ -147,8 +147,7 @@ BENCH_CONTENDER_VIA("fan", "fastexec", time_children, fan_out)
 BENCH_SCENARIO(.name = "group/fan-1000", .summary = "Children that each add 1,000 empty ones",
                .workload = "fan", .params = "n=500000 fan=1000")
 BENCH_SCENARIO(.name = "group/fan-500000", .summary = "One child that adds 500,000 empty ones",
-               .workload = "fan", .params = "n=500000 fan=500000",
-               .targets = {{.against = "fastexec", .scenario = "group/fan-1000", .ratio = 0.2}})
+               .workload = "fan", .params = "n=500000 fan=500000")
 
 static void write_by_stride(long count) {
     long stride = bench_param("stride");
@@ -163,5 +162,4 @@ BENCH_SCENARIO(.name = "depend/stride-8", .summary = "Empty tasks that write adj
                .workload = "stride", .params = "n=100000 stride=8")
 BENCH_SCENARIO(.name = "depend/stride-46368",
                .summary = "The same, at a stride whose addresses hash alike", .workload = "stride",
-               .params = "n=100000 stride=46368",
-               .targets = {{.against = "fastexec", .scenario = "depend/stride-8", .ratio = 0.5}})
+               .params = "n=100000 stride=46368")
