@@ -9,6 +9,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#endif
+
 /* Defines a thread-local that the library's two copies share. Thread-locals must all fit
  * the little room that glibc keeps for libraries loaded by dlopen(). */
 #ifdef FX_SECOND_COPY
@@ -19,7 +26,7 @@
 
 #define FX_WEAK __attribute__((weak))
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(readability-redundant-declaration): that header does not make them weak
 FX_WEAK void __asan_handle_no_return(void);
 FX_WEAK void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);
 FX_WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom, size_t *size);
@@ -31,7 +38,7 @@ FX_WEAK void __tsan_switch_to_fiber(void *fiber, unsigned flags);
 FX_WEAK void __tsan_destroy_fiber(void *fiber);
 FX_WEAK void __tsan_ignore_thread_begin(void);
 FX_WEAK void __tsan_ignore_thread_end(void);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(readability-redundant-declaration)
 
 static inline bool fx__has_tsan(void) {
     return fx__unlikely(__tsan_switch_to_fiber);

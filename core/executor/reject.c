@@ -38,6 +38,7 @@ static void run_on_caller(fx_executor *executor, fx_job job) {
     fx_waiter *self = fx__waiter();
     fx_beneath beneath;
     fx__record_enter(self, &beneath, NULL, fx__current_values(), NULL);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): an empty job is never submitted
     int error = fx__record_outcome(self, task.run(task.arg));
     if (error)
         fx__report(&executor->owner, &task, error);

@@ -14,13 +14,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#endif
-
 enum {
     MAGAZINE = 64,
     SHELVES = 256

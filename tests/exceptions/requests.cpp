@@ -40,7 +40,7 @@ int wait_with_none(void *) {
 int wait_while_unwinding(void *number) {
     int uncaught = 0;
     try {
-        waiting_guard guard{uncaught};
+        [[maybe_unused]] waiting_guard guard{uncaught};
         throw number;
     } catch (void *caught) {
         return caught == number && uncaught == 1 ? 0 : -EPROTO;

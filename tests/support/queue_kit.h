@@ -16,7 +16,7 @@ bool parent_runs_fibers(void);
 
 fx_queue_config queue_of(int concurrency, int64_t capacity);
 fx_queue_config queue_at(fx_priority priority);
-fx_executor *make_queue(fx_executor *parent, fx_queue_config config);
+fx_executor *make_queue(fx_executor *on, fx_queue_config config);
 
 /* Holds tasks until it is opened. Unlike a gate it hears interrupts, and holds no carrier. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 } barrier;
 
 void barrier_init(barrier *b);
-int barrier_task(void *b);
+int barrier_task(void *arg);
 
 /* Puts `count` barrier tasks on the executor, and waits until they all run. */
 void hold(fx_executor *executor, barrier *b, int count);

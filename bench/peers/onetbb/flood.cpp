@@ -21,6 +21,7 @@ void flood(const bench_grid *grid) {
     work_list = &group;
     add_cell(0);
     group.wait();
+    work_list = nullptr;
 }
 
 } // namespace
