@@ -101,9 +101,24 @@ static void sorting(void) {
     CHECK(fx_forkjoin_destroy(pool) == 0);
 }
 
+static bool threads_have_begun(fx_executor *executor) {
+    static fx_worker_stats workers[FX_MAX_THREADS];
+    int count = fx_executor_get_worker_stats(executor, workers, FX_MAX_THREADS);
+    for (int i = 0; i < count; i++)
+        if (workers[i].state == FX_WORKER_ABSENT)
+            return false;
+    return true;
+}
+
+/* The pool stays, so every trial must leave it in the same state for its memory to be compared:
+ * made, and with each thread past freeing what it was started with. */
 static void shared_pool(void) {
     atomic_int count = 0;
     CHECK(fx_parallel_for(NULL, 0, 16, 1, count_items, &count) == 0 && count == 16);
+    if (!fx_forkjoin_executor(NULL))
+        recover_from(-ENOMEM);
+    EVENTUALLY(fx_forkjoin_executor(NULL));
+    EVENTUALLY(threads_have_begun(fx_forkjoin_executor(NULL)));
 }
 
 /* While the first seat is taken, a second caller needs one made. */
