@@ -51,6 +51,17 @@ static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
            (!executor->ops->runs_fibers || waiter->parker.ops);
 }
 
+/* A submitter that took each place as it came free would be woken for every task. Behind many
+ * tasks, a short sleep first delays its own by little. */
+static int await_queue(attempt *a, const fx_wait *wait) {
+    enum {
+        DOZE = 20000 /* nanoseconds */
+    };
+    if (a->room->is_long && !fx__waiter()->worker && wait->deadline > fx__deadline(DOZE))
+        fx_sleep(DOZE);
+    return fx__executor_wait(a->executor, wait);
+}
+
 int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64_t timeout) {
     if (timeout > 0 && fx__waiter()->keeps_time)
         return fx__fail(-EAGAIN, "the queue is full, and a timer thread cannot wait for room");
@@ -65,7 +76,7 @@ int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64
                     .reason = FX_FOR_ROOM,
                     .object = executor};
     int error = executor->sched ? fx__sched_await_room(executor->sched, wait.ready, &a, deadline)
-                                : fx__executor_wait(executor, &wait);
+                                : await_queue(&a, &wait);
     if (error && timeout <= 0 && executor->sched)
         fx__credits_recall(executor->sched);
     if (a.stalled) {

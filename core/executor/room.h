@@ -17,6 +17,7 @@ typedef struct {
     bool (*has_left)(fx_executor *);
     /* Woken for each credit freed, unless the executor has a scheduler to do that. */
     fx_wait_queue *waiters;
+    bool is_long; /* with `waiters`: many tasks are waiting when it is full */
     /* Discards the oldest waiting task, if it finds one. NULL if no task ever waits. */
     bool (*drop_oldest)(fx_executor *);
 } fx_room;

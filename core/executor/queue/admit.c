@@ -7,6 +7,7 @@
 
 enum {
     FEWEST_SWEPT = 64,
+    LONG_QUEUE = 64,
     PREFETCH_DISTANCE = 8
 };
 
@@ -111,6 +112,7 @@ int fx__queue_admit(fx_executor *executor, fx_job job, int64_t timeout) {
                     .stall_lock = &queue->stall_lock,
                     .stalled = &queue->stalled,
                     .waiters = &queue->room,
+                    .is_long = queue->capacity >= LONG_QUEUE,
                     .drop_oldest = queue->hands_off ? NULL : drop_oldest};
     return fx__reject(executor, &room, job, timeout, result);
 }
