@@ -22,18 +22,18 @@ enum {
 #define UNLINKED (SIZE_MAX / 2)
 
 /* An entry in a list of nodes: a node's followers, or an address's readers. */
-typedef struct fx_link {
-    struct fx_link *next;
+typedef struct fx_node_link {
+    struct fx_node_link *next;
     struct fx_node *node;
-} fx_link;
+} fx_node_link;
 
 typedef struct fx_node {
     fx_forked_call call;
-    _Atomic(fx_link *) followers; /* the owner pushes; the node's end leaves `ended` there */
-    _Atomic(size_t) blockers;     /* whoever takes it to 0 starts the node */
+    _Atomic(fx_node_link *) followers; /* the owner pushes; the node's end leaves `ended` there */
+    _Atomic(size_t) blockers;          /* whoever takes it to 0 starts the node */
 } fx_node;
 
-static fx_link ended;
+static fx_node_link ended;
 
 typedef struct chunk {
     struct chunk *next;
@@ -47,7 +47,7 @@ struct fx_graph {
     chunk *chunks, **next_chunk; /* those from *next_chunk on are left from an earlier window */
     char *free;                  /* in the current chunk */
     size_t room, window_used;
-    fx_link *closures; /* the nodes that must be freed even if they are dropped */
+    fx_node_link *closures; /* the nodes that must be freed even if they are dropped */
 };
 
 static int run_node(void *arg);
@@ -71,7 +71,7 @@ static int run_node(void *arg) {
     if (error)
         return error;
     fx_group *group = fx__innermost_place()->group;
-    for (fx_link *link = atomic_exchange(&node->followers, &ended); link; link = link->next)
+    for (fx_node_link *link = atomic_exchange(&node->followers, &ended); link; link = link->next)
         if (unblock(link->node, 1))
             start(group, link->node);
     return 0;
@@ -128,7 +128,7 @@ static bool reserve(fx_group *group, size_t count) {
         group->graph->next_chunk = &group->graph->chunks;
     }
     fx_graph *graph = group->graph;
-    size_t size = sizeof(fx_node) + (2 * count + 1) * sizeof(fx_link);
+    size_t size = sizeof(fx_node) + (2 * count + 1) * sizeof(fx_node_link);
     if (fx__unlikely(graph->room < size)) {
         if (graph->window_used >= (size_t)WINDOW_BYTES * group->pool->parallelism)
             start_afresh(group);
@@ -139,23 +139,23 @@ static bool reserve(fx_group *group, size_t count) {
 }
 
 /* Makes `node` wait for `earlier` if it must, and tells whether it did. `link` may be NULL. */
-static bool follow(fx_graph *graph, fx_node *node, fx_node *earlier, fx_link *link) {
+static bool follow(fx_graph *graph, fx_node *node, fx_node *earlier, fx_node_link *link) {
     if (!earlier || earlier == node)
         return false;
-    fx_link *first = atomic_load(&earlier->followers);
+    fx_node_link *first = atomic_load(&earlier->followers);
     if (first == &ended)
         return false;
     if (!link)
         link = take(graph, sizeof *link);
-    *link = (fx_link){first, node};
+    *link = (fx_node_link){first, node};
     /* We alone push, so this fails only if `earlier` has just ended. */
     return atomic_compare_exchange_strong(&earlier->followers, &first, link);
 }
 
 /* These two return how many blockers they gave the node. */
 static size_t add_reader(fx_graph *graph, fx_node *node, fx_users *users) {
-    fx_link *link = take(graph, sizeof *link);
-    *link = (fx_link){users->readers, node};
+    fx_node_link *link = take(graph, sizeof *link);
+    *link = (fx_node_link){users->readers, node};
     users->readers = link;
     return follow(graph, node, users->writer, NULL);
 }
@@ -163,7 +163,7 @@ static size_t add_reader(fx_graph *graph, fx_node *node, fx_users *users) {
 static size_t add_writer(fx_graph *graph, fx_node *node, fx_users *users) {
     /* Any readers already follow the last writer. Their links are free to use again. */
     size_t blockers = !users->readers && follow(graph, node, users->writer, NULL);
-    for (fx_link *link = users->readers, *next; link; link = next) {
+    for (fx_node_link *link = users->readers, *next; link; link = next) {
         next = link->next;
         blockers += follow(graph, node, link->node, link);
     }
@@ -180,8 +180,8 @@ static void add_node(fx_group *group, fx_run_fn fn, void *arg, const fx_access *
     atomic_init(&node->followers, NULL);
     atomic_init(&node->blockers, UNLINKED);
     if (fn == fx__run_closure) {
-        fx_link *link = take(graph, sizeof *link);
-        *link = (fx_link){graph->closures, node};
+        fx_node_link *link = take(graph, sizeof *link);
+        *link = (fx_node_link){graph->closures, node};
         graph->closures = link;
     }
     size_t blockers = 0;

@@ -13,8 +13,8 @@ enum {
 /* A slot is free while it has neither kind of user. */
 typedef struct {
     const void *address;
-    struct fx_node *writer;  /* the latest */
-    struct fx_link *readers; /* since then */
+    struct fx_node *writer;       /* the latest */
+    struct fx_node_link *readers; /* since then */
 } fx_users;
 
 typedef struct {

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     fx_roster threads; /* of fx_listed_thread */
-    fx_roster slabs;   /* of fx_slab, which hold the fibers */
+    fx_roster slabs;   /* of fx_stack_slab, which hold the fibers */
     fx_lock visitor;   /* held by whoever walks those, or detains a waiter */
 } fx_everyone;
 

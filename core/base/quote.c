@@ -25,3 +25,10 @@ char *fx__quote(char *out, const char *prefix, const char *text) {
     }
     return stpcpy(end, *text ? "...\"" : "\"");
 }
+
+size_t fx__fitting_length(const char *text, size_t most) {
+    size_t length = strnlen(text, most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}

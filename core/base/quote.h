@@ -1,6 +1,8 @@
-/* Putting a user's text in a log line. */
+/* Putting a user's text in a log line, or in a name of fixed size. */
 #ifndef FX_BASE_QUOTE_H
 #define FX_BASE_QUOTE_H
+
+#include <stddef.h>
 
 enum {
     FX_QUOTED_SIZE = 256
@@ -9,5 +11,8 @@ enum {
 /* Writes prefix"text", or nothing for NULL, in under FX_QUOTED_SIZE bytes, and returns their end.
  * No text can end the line or pass for part of it. A signal handler may call this. */
 char *fx__quote(char *out, const char *prefix, const char *text);
+
+/* How much of `text` fits in `most` bytes, without splitting a UTF-8 character. */
+size_t fx__fitting_length(const char *text, size_t most);
 
 #endif

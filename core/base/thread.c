@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lock.h"
+#include "core/base/quote.h"
 #include "core/base/thread_priority.h"
 #include "core/base/thread_stack.h"
 
@@ -175,9 +176,7 @@ void fx__thread_enter(const fx_launcher *launcher, const char *pool, const char 
         fx__unlock(shedding_lock(launcher));
     }
     fx__priority_adopt(&launcher->priority);
-    size_t length = strnlen(pool, NAME_LENGTH - 1 - strlen(suffix));
-    while (length > 0 && (pool[length] & 0xc0) == 0x80)
-        length--; /* not in the middle of a UTF-8 character */
+    size_t length = fx__fitting_length(pool, NAME_LENGTH - 1 - strlen(suffix));
     char name[NAME_LENGTH + 1];
     if (snprintf(name, sizeof name, "%.*s-%s", (int)length, pool, suffix) > 0)
         (void)pthread_setname_np(pthread_self(), name); /* a thread works as well without */

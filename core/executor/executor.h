@@ -22,6 +22,12 @@ typedef struct {
     ((fx_settings){(c).sampling, (c).delayed_after_shutdown, (c).periodic_after_shutdown,          \
                    (c).before_task, (c).after_task, (c).on_terminate, (c).context})
 
+/* Whom shutdown-now shows the tasks that it takes back. `each` may be NULL. */
+typedef struct {
+    fx_unstarted_fn each;
+    void *context;
+} fx_viewer;
+
 /* A timeout that stands for the executor's own way of rejecting. */
 #define FX_BY_POLICY INT64_C(-1)
 

@@ -144,13 +144,8 @@ static void stop(fx_executor *executor, void *unused) {
     advance(executor, FX_EXECUTOR_STOPPING);
 }
 
-typedef struct {
-    fx_unstarted_fn each;
-    void *context;
-} viewer;
-
 static void drain(fx_executor *executor, void *arg) {
-    const viewer *v = arg;
+    const fx_viewer *v = arg;
     if (executor->ops->drain)
         executor->ops->drain(executor, v->each, v->context);
     fx_attachment *timers = atomic_load(&executor->timers);
@@ -169,7 +164,7 @@ int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *
     if (error || !fx__executor_keep_alive(executor))
         return error;
     visit_family(executor, stop, NULL);
-    visit_family(executor, drain, &(viewer){each, context});
+    visit_family(executor, drain, &(fx_viewer){each, context});
     fx__executor_let_end(executor);
     return 0;
 }

@@ -12,7 +12,7 @@ typedef struct {
     const fx_room *room;
     fx_job job;
     int result;
-    bool stalled; /* counted in the room's */
+    bool blocked; /* counted in the room's */
 } attempt;
 
 static bool try_again(void *arg) {
@@ -21,9 +21,9 @@ static bool try_again(void *arg) {
     return a->result != FX_PUSH_FULL;
 }
 
-static void set_stalled(attempt *a, bool stalled) {
-    *a->room->stalled += (int)stalled - (int)a->stalled;
-    a->stalled = stalled;
+static void set_blocked(attempt *a, bool blocked) {
+    *a->room->blocked += (int)blocked - (int)a->blocked;
+    a->blocked = blocked;
 }
 
 static bool has_left(const attempt *a) {
@@ -33,15 +33,15 @@ static bool has_left(const attempt *a) {
 /* The lock keeps a maker from being counted once its task is in. */
 static bool try_again_as_maker(void *arg) {
     attempt *a = arg;
-    fx__lock(a->room->stall_lock);
-    set_stalled(a, !try_again(a) && !has_left(a));
-    if (a->stalled && *a->room->stalled >= a->room->count_makers(a->executor)) {
+    fx__lock(a->room->blocked_lock);
+    set_blocked(a, !try_again(a) && !has_left(a));
+    if (a->blocked && *a->room->blocked >= a->room->count_makers(a->executor)) {
         /* The last other maker may have made room, or retired, since we tried. */
         if (!try_again(a))
             a->result = -EDEADLK;
-        set_stalled(a, false);
+        set_blocked(a, false);
     }
-    fx__unlock(a->room->stall_lock);
+    fx__unlock(a->room->blocked_lock);
     return a->result != FX_PUSH_FULL;
 }
 
@@ -67,8 +67,8 @@ int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64
         return fx__fail(-EAGAIN, "the queue is full, and a timer thread cannot wait for room");
     attempt a = {executor, room, job, FX_PUSH_FULL, false};
     int64_t deadline = fx__deadline(timeout);
-    bool may_stall = deadline == FX_FOREVER && is_maker(executor, fx__waiter());
-    fx_wait wait = {.ready = may_stall ? try_again_as_maker : try_again,
+    bool may_block = deadline == FX_FOREVER && is_maker(executor, fx__waiter());
+    fx_wait wait = {.ready = may_block ? try_again_as_maker : try_again,
                     .arg = &a,
                     .queue = room->waiters,
                     .deadline = deadline,
@@ -79,10 +79,10 @@ int fx__room_await(fx_executor *executor, const fx_room *room, fx_job job, int64
                                 : await_queue(&a, &wait);
     if (error && timeout <= 0 && executor->sched)
         fx__credits_recall(executor->sched);
-    if (a.stalled) {
-        fx__lock(room->stall_lock);
-        set_stalled(&a, false);
-        fx__unlock(room->stall_lock);
+    if (a.blocked) {
+        fx__lock(room->blocked_lock);
+        set_blocked(&a, false);
+        fx__unlock(room->blocked_lock);
     }
     return error ? error : a.result;
 }

@@ -19,8 +19,8 @@ typedef struct {
     fx_crew crew;
     unsigned started;
     _Atomic(int) running;
-    fx_lock stall_lock;
-    int stalled; /* fibers waiting, with no timeout, for room in this executor */
+    fx_lock blocked_lock;
+    int blocked; /* fibers waiting, with no timeout, for room in this executor */
     fx_io_shared io;
 } fiber_executor;
 
@@ -45,8 +45,8 @@ static int admit(fx_executor *executor, fx_job job, int64_t timeout) {
     fiber_executor *fibers = (fiber_executor *)executor;
     fx_room room = {.try_admit = try_admit,
                     .count_makers = count_credits,
-                    .stall_lock = &fibers->stall_lock,
-                    .stalled = &fibers->stalled};
+                    .blocked_lock = &fibers->blocked_lock,
+                    .blocked = &fibers->blocked};
     if (timeout != FX_BY_POLICY)
         return fx__room_await(executor, &room, job, timeout);
     fx__credits_recall(executor->sched);

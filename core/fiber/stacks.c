@@ -45,7 +45,7 @@ void fx__stacks_init(fx_stacks *stacks, size_t size, size_t record_size) {
     stacks->stride = stacks->guard_size + roundup(size, page) + page;
 }
 
-static uint64_t all_slots(const fx_slab *slab) {
+static uint64_t all_slots(const fx_stack_slab *slab) {
     return UINT64_MAX >> (MOST_PER_SLAB - slab->slots);
 }
 
@@ -58,9 +58,9 @@ static size_t next_slab_slots(const fx_stacks *stacks) {
     return stacks->slots == 0 ? 1 : MIN(stacks->slots, most);
 }
 
-static fx_slab *add_slab(fx_stacks *stacks) {
+static fx_stack_slab *add_slab(fx_stacks *stacks) {
     size_t slots = next_slab_slots(stacks);
-    fx_slab *slab = fx__alloc_lines(sizeof *slab + slots * stacks->record_size);
+    fx_stack_slab *slab = fx__alloc_lines(sizeof *slab + slots * stacks->record_size);
     char *base = slab ? fx__map(slots * stacks->stride) : NULL;
     if (!base) {
         free(slab);
@@ -75,7 +75,7 @@ static fx_slab *add_slab(fx_stacks *stacks) {
     return slab;
 }
 
-static void drop_slab(fx_stacks *stacks, fx_slab *slab) {
+static void drop_slab(fx_stacks *stacks, fx_stack_slab *slab) {
     fx__roster_remove(&fx__everyone.slabs, &slab->entry);
     LIST_REMOVE(slab, link);
     stacks->slots -= slab->slots;
@@ -83,8 +83,8 @@ static void drop_slab(fx_stacks *stacks, fx_slab *slab) {
     free(slab);
 }
 
-static void drop_slabs(fx_stacks *stacks, fx_slab *slab) {
-    for (fx_slab *next; slab; slab = next) {
+static void drop_slabs(fx_stacks *stacks, fx_stack_slab *slab) {
+    for (fx_stack_slab *next; slab; slab = next) {
         next = LIST_NEXT(slab, link);
         drop_slab(stacks, slab);
     }
@@ -97,11 +97,11 @@ void fx__stacks_destroy(fx_stacks *stacks) {
     drop_slabs(stacks, LIST_FIRST(&stacks->full));
 }
 
-static fx_stack *record_at(const fx_stacks *stacks, fx_slab *slab, unsigned index) {
+static fx_stack *record_at(const fx_stacks *stacks, fx_stack_slab *slab, unsigned index) {
     return (fx_stack *)(slab->records + index * stacks->record_size);
 }
 
-static void visit_slabs(fx_stacks *stacks, fx_slab *slab, void (*visit)(fx_stack *)) {
+static void visit_slabs(fx_stacks *stacks, fx_stack_slab *slab, void (*visit)(fx_stack *)) {
     for (; slab; slab = LIST_NEXT(slab, link))
         for (uint64_t used = all_slots(slab) & ~slab->vacant; used; used &= used - 1)
             visit(record_at(stacks, slab, (unsigned)__builtin_ctzll(used)));
@@ -112,7 +112,7 @@ void fx__stacks_each(fx_stacks *stacks, void (*visit)(fx_stack *)) {
     visit_slabs(stacks, LIST_FIRST(&stacks->full), visit);
 }
 
-static fx_stack *search_guards(fx_stacks *stacks, fx_slab *slab, uintptr_t address) {
+static fx_stack *search_guards(fx_stacks *stacks, fx_stack_slab *slab, uintptr_t address) {
     for (; slab; slab = LIST_NEXT(slab, link)) {
         size_t offset = address - (uintptr_t)slab->base;
         if (offset < slab->slots * stacks->stride && offset % stacks->stride < stacks->guard_size)
@@ -147,7 +147,7 @@ static bool install_guard(fx_stacks *stacks, char *guard) {
 }
 
 static fx_stack *cut_stack(fx_stacks *stacks) {
-    fx_slab *slab = LIST_EMPTY(&stacks->open) ? add_slab(stacks) : LIST_FIRST(&stacks->open);
+    fx_stack_slab *slab = LIST_EMPTY(&stacks->open) ? add_slab(stacks) : LIST_FIRST(&stacks->open);
     if (!slab)
         return NULL;
     unsigned index = (unsigned)__builtin_ctzll(slab->vacant);
@@ -191,7 +191,7 @@ fx_stack *fx__stacks_take(fx_stacks *stacks) {
 }
 
 static void vacate(fx_stacks *stacks, fx_stack *stack) {
-    fx_slab *slab = stack->slab;
+    fx_stack_slab *slab = stack->slab;
     VALGRIND_STACK_DEREGISTER(stack->valgrind_id);
     if (!slab->vacant) {
         LIST_REMOVE(slab, link);

@@ -21,7 +21,7 @@ enum {
  * walking a list of them does not cost a TLB miss for each. */
 typedef struct fx_stack {
     struct fx_stack *next_free;
-    struct fx_slab *slab;
+    struct fx_stack_slab *slab;
     char *bottom, *top; /* aligned to 64 */
     unsigned valgrind_id;
     bool is_taken, has_served;
@@ -33,15 +33,15 @@ typedef struct fx_stack {
 } fx_stack;
 
 /* One mapping. Each slot is a guard with a stack above it. */
-typedef struct fx_slab {
+typedef struct fx_stack_slab {
     fx_roster_entry entry; /* in fx__everyone */
-    LIST_ENTRY(fx_slab) link;
+    LIST_ENTRY(fx_stack_slab) link;
     char *base;
     size_t slots;
     uint64_t vacant;  /* a bit a slot: neither taken nor on the free list */
     uint64_t guarded; /* a guard outlasts the trimming of its stack */
     alignas(64) char records[];
-} fx_slab;
+} fx_stack_slab;
 
 typedef enum {
     FX_GUARD_UNTRIED,
@@ -62,7 +62,7 @@ typedef struct {
     size_t guard_size, stride, record_size;
     size_t slots; /* in all slabs */
     fx_guard_kind guard_kind;
-    LIST_HEAD(, fx_slab) open, full; /* with and without a vacant slot */
+    LIST_HEAD(, fx_stack_slab) open, full; /* with and without a vacant slot */
 } fx_stacks;
 
 /* `stacks` starts zeroed. Each will have at least `size` bytes. */

@@ -79,7 +79,7 @@ void fx__descriptor_opened(int fd) {
 
 /* ---- Uses */
 
-static fx_use *use_at(fx_link *link) {
+static fx_use *use_at(fx_list_node *link) {
     return FX_CONTAINER_OF(link, fx_use, link);
 }
 
@@ -124,7 +124,7 @@ int fx__use_begin(fx_use *use, int fd, fx_line line) {
                         .fd = fd,
                         .line = line,
                         .has_turn = line == FX_BYSTANDERS || !descriptor->lines[line]};
-        fx__link_append(&descriptor->lines[line], &use->link);
+        fx__list_append(&descriptor->lines[line], &use->link);
     }
     fx__unlock(&descriptor->lock);
     return refused ? -EBADF : 0;
@@ -137,9 +137,9 @@ static bool is_unused(const fx_descriptor *descriptor) {
 
 void fx__use_end(fx_use *use) {
     fx_descriptor *descriptor = use->descriptor;
-    fx_link **line = &descriptor->lines[use->line];
+    fx_list_node **line = &descriptor->lines[use->line];
     fx__lock(&descriptor->lock);
-    fx__link_remove(line, &use->link);
+    fx__list_remove(line, &use->link);
     if (descriptor->closer) {
         if (is_unused(descriptor))
             fx__unpark(descriptor->closer);
@@ -172,8 +172,8 @@ void fx__use_redirect(fx_use *use, fx_parker *parker) {
 /* With the lock held. */
 static void wake_uses(fx_descriptor *descriptor) {
     for (int line = 0; line < FX_LINES; line++) {
-        fx_link *oldest = descriptor->lines[line];
-        for (fx_link *link = oldest; link; link = link->next == oldest ? NULL : link->next) {
+        fx_list_node *oldest = descriptor->lines[line];
+        for (fx_list_node *link = oldest; link; link = link->next == oldest ? NULL : link->next) {
             atomic_store(&use_at(link)->is_closing, descriptor->closer != NULL);
             fx__unpark(use_at(link)->parker);
         }

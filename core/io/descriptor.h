@@ -5,7 +5,7 @@
 
 #include "core/base/lock.h"
 #include "core/base/parker.h"
-#include "core/io/link.h"
+#include "core/io/list.h"
 
 #include <stdalign.h>
 #include <sys/stat.h>
@@ -20,17 +20,17 @@ typedef enum {
 /* Zero is a number that nobody is using. */
 typedef struct {
     alignas(64) fx_lock lock;
-    fx_lock mode_lock;          /* held while the descriptor is made non-blocking for one call */
-    fx_link *lines[FX_LINES];   /* of uses; the oldest in a line has the turn */
-    fx_parker *closer;          /* set while fx_close() waits for the lines to empty */
-    const struct stat *leaving; /* the file that fx_close() is giving up */
-    _Atomic(uint16_t) reopens;  /* rises when the number is known to have lost its file */
-    atomic_bool not_a_socket;   /* when last used; it only saves a system call */
+    fx_lock mode_lock;             /* held while the descriptor is made non-blocking for one call */
+    fx_list_node *lines[FX_LINES]; /* of uses; the oldest in a line has the turn */
+    fx_parker *closer;             /* set while fx_close() waits for the lines to empty */
+    const struct stat *leaving;    /* the file that fx_close() is giving up */
+    _Atomic(uint16_t) reopens;     /* rises when the number is known to have lost its file */
+    atomic_bool not_a_socket;      /* when last used; it only saves a system call */
 } fx_descriptor;
 
 /* One call's use of one descriptor, on the caller's stack. Others write it under the lock. */
 typedef struct {
-    fx_link link;
+    fx_list_node link;
     fx_descriptor *descriptor;
     fx_parker *parker; /* woken when either flag is set */
     int fd;

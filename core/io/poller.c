@@ -41,7 +41,7 @@ static bool collect(fx_poller *poller, int most, int milliseconds) {
 
 static void gather(fx_poller *poller, int most, int milliseconds) {
     bool has_ring = poller->ring && !poller->ring_is_refused;
-    bool more = has_ring ? fx__ring_turn(poller, milliseconds) && collect(poller, most, 0)
+    bool more = has_ring ? fx__uring_turn(poller, milliseconds) && collect(poller, most, 0)
                          : collect(poller, most, milliseconds);
     int64_t now = fx_now();
     poller->poll_at = more ? 0 : now + POLL_PERIOD;
@@ -84,7 +84,7 @@ void fx__poller_sleep(fx_poller *poller, int64_t deadline) {
 void fx__poller_rouse(fx_parker *parker) {
     fx_poller *poller = (fx_poller *)parker;
     if (atomic_load(&poller->is_open))
-        fx__ring_bell(poller->bell);
+        fx__sound_bell(poller->bell);
     else
         fx__futex_wake(&parker->state);
 }
@@ -125,7 +125,7 @@ int fx__poller_open(fx_poller *poller, int fd) {
 }
 
 void fx__poller_destroy(fx_poller *poller) {
-    fx__ring_destroy(poller);
+    fx__uring_destroy(poller);
     if (atomic_load(&poller->is_open))
         close_own(poller);
     free(poller->table);

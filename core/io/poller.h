@@ -29,15 +29,15 @@ typedef struct fx_poller {
     int64_t alarm_at;
     fx_io_shared *shared;
 
-    struct fx_ring *ring;
+    struct fx_uring *ring;
     int ring_fd;
     bool ring_is_refused;
 
     struct fx_watched *table; /* by descriptor number */
     size_t table_size;
     uint32_t serial;
-    fx_link *unchecked; /* watches that trust an earlier registration */
-    bool was_misled;    /* one trusted in vain, so no more do */
+    fx_list_node *unchecked; /* watches that trust an earlier registration */
+    bool was_misled;         /* one trusted in vain, so no more do */
 } fx_poller;
 
 /* ---- For the carrier (poller.c) */
@@ -68,9 +68,9 @@ static inline bool fx__poller_owns(fx_poller *poller, int fd) {
 typedef struct fx_watch {
     struct pollfd *target; /* gets its revents as the fiber is woken */
     fx_use *use;
-    fx_link link;                /* among the descriptor's watches for the same events */
+    fx_list_node link;           /* among the descriptor's watches for the same events */
     struct fx_watch *next_group; /* in the oldest of those: the oldest for other events */
-    fx_link unchecked;
+    fx_list_node unchecked;
     int64_t check_at; /* 0 unless it is among the unchecked */
     bool is_listed;
 } fx_watch;
@@ -92,18 +92,18 @@ void fx__watches_deliver(fx_poller *poller, const struct epoll_event *events, in
 /* Checks the registrations of the watches that are due by `time`. Returns whether it woke any. */
 bool fx__watches_check(fx_poller *poller, int64_t time);
 
-/* ---- Whole calls, through io_uring (ring.c) */
+/* ---- Whole calls, through io_uring (uring.c) */
 
 /* Has the kernel make the call's system call, and waits until it has let go. Returns its result;
  * -ECANCELED if a close, an interrupt, the deadline or the loss of the ring withdrew it; or -EAGAIN
  * if the caller must do without the ring. */
-ssize_t fx__ring_perform(fx_io_call *call);
+ssize_t fx__uring_perform(fx_io_call *call);
 
 /* Submits what is queued, sleeps for up to `milliseconds` (-1 is for ever) until something
  * completes, and wakes the calls that have. Returns whether epoll has events. */
-bool fx__ring_turn(fx_poller *poller, int milliseconds);
+bool fx__uring_turn(fx_poller *poller, int milliseconds);
 
-void fx__ring_destroy(fx_poller *poller);
+void fx__uring_destroy(fx_poller *poller);
 
 /* ---- Files without a ring (files.c) */
 

@@ -35,18 +35,18 @@ static void sleep_in_poll(fx_parker *parker, int64_t deadline) {
                 fx__fatal("cannot read the library's own eventfd", errno);
 }
 
-void fx__ring_bell(int bell) {
+void fx__sound_bell(int bell) {
     FX_NO_CANCEL();
     if (eventfd_write(bell, 1) != 0)
         fx__fatal("cannot write to the library's own eventfd", errno);
 }
 
-static void ring(fx_parker *parker) {
-    fx__ring_bell(((fx_thread_poll *)parker)->bell);
+static void rouse(fx_parker *parker) {
+    fx__sound_bell(((fx_thread_poll *)parker)->bell);
 }
 
 int fx__thread_poll_open(fx_thread_poll *self, struct pollfd *targets, size_t count) {
-    static const fx_parker_ops ops = {.suspend = sleep_in_poll, .resume = ring};
+    static const fx_parker_ops ops = {.suspend = sleep_in_poll, .resume = rouse};
     struct pollfd *polled = malloc((count + 1) * sizeof *polled);
     if (!polled)
         return -ENOMEM;

@@ -28,6 +28,6 @@ void fx__thread_poll_close(fx_thread_poll *self);
 
 /* Writes to the eventfd that a thread sleeps on. Nothing else could wake that thread, so a failure
  * stops the process. */
-void fx__ring_bell(int bell);
+void fx__sound_bell(int bell);
 
 #endif

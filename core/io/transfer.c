@@ -29,7 +29,7 @@ static int reason_to_stop(fx_io_call *call) {
 
 /* Gives -EAGAIN if the call must do without the ring. */
 static ssize_t perform_in_ring(fx_io_call *call) {
-    ssize_t result = fx__ring_perform(call);
+    ssize_t result = fx__uring_perform(call);
     if (result != -ECANCELED)
         return result;
     int reason = reason_to_stop(call);

@@ -50,8 +50,8 @@ static fx_watch **group_of(fx_poller *poller, const fx_watch *watch) {
 
 static void list(fx_poller *poller, fx_watch *watch) {
     fx_watch **group = group_of(poller, watch);
-    fx_link *oldest = *group ? &(*group)->link : NULL;
-    fx__link_append(&oldest, &watch->link);
+    fx_list_node *oldest = *group ? &(*group)->link : NULL;
+    fx__list_append(&oldest, &watch->link);
     if (!*group)
         *group = watch;
     watch->is_listed = true;
@@ -60,7 +60,7 @@ static void list(fx_poller *poller, fx_watch *watch) {
 
 static void stop_trusting(fx_poller *poller, fx_watch *watch) {
     if (watch->check_at)
-        fx__link_remove(&poller->unchecked, &watch->unchecked);
+        fx__list_remove(&poller->unchecked, &watch->unchecked);
     watch->check_at = 0;
 }
 
@@ -70,8 +70,8 @@ void fx__watch_end(fx_poller *poller, fx_watch *watch) {
     fx_watch **group = group_of(poller, watch);
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a listed watch has a group */
     fx_watch *next_group = (*group)->next_group;
-    fx_link *oldest = &(*group)->link;
-    fx__link_remove(&oldest, &watch->link);
+    fx_list_node *oldest = &(*group)->link;
+    fx__list_remove(&oldest, &watch->link);
     *group = oldest ? FX_CONTAINER_OF(oldest, fx_watch, link) : next_group;
     if (oldest)
         (*group)->next_group = next_group;
@@ -165,7 +165,7 @@ static int enrol(fx_poller *poller, fx_watch *watch, bool after_eagain) {
     if (after_eagain && !poller->was_misled && entry->reopens == reopens &&
         (entry->armed & events) == events) {
         watch->check_at = fx_now() + TRUST_PERIOD;
-        fx__link_append(&poller->unchecked, &watch->unchecked);
+        fx__list_append(&poller->unchecked, &watch->unchecked);
         return 0;
     }
     entry->reopens = reopens;

@@ -128,9 +128,9 @@ def all_fibers() -> Iterator[Fiber]:
     for layout in layouts():
         entry = read(layout["&fx__everyone.slabs.entries"])
         while entry:
-            slab = entry - layout["fx_slab.entry"]
-            for slot in range(read(slab + layout["fx_slab.slots"])):
-                address = slab + layout["fx_slab.records"] + slot * layout["sizeof(fx_fiber)"]
+            slab = entry - layout["fx_stack_slab.entry"]
+            for slot in range(read(slab + layout["fx_stack_slab.slots"])):
+                address = slab + layout["fx_stack_slab.records"] + slot * layout["sizeof(fx_fiber)"]
                 fiber = Fiber(address, layout, stack_pointers)
                 is_taken = fiber.follow("fx_fiber.stack.is_taken", size=1)
                 if is_taken and fiber.follow("fx_fiber.carrier"):

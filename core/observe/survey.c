@@ -196,7 +196,7 @@ static void visit_thread(walk *self, fx_listed_thread *thread) {
 }
 
 /* All of a slab's fibers have one carrier, which outlasts it. */
-static void visit_slab(walk *self, fx_slab *slab) {
+static void visit_slab(walk *self, fx_stack_slab *slab) {
     fx_sighting common = {0};
     for (size_t i = 0; i < slab->slots; i++) {
         fx_fiber *fiber = (fx_fiber *)slab->records + i;
@@ -215,7 +215,7 @@ static void visit_slab(walk *self, fx_slab *slab) {
 
 static void visit_everyone(walk *self) {
     for (fx_roster_entry *entry; (entry = fx__roster_visit_next(&fx__everyone.slabs));)
-        visit_slab(self, FX_CONTAINER_OF(entry, fx_slab, entry));
+        visit_slab(self, FX_CONTAINER_OF(entry, fx_stack_slab, entry));
     for (fx_roster_entry *entry; (entry = fx__roster_visit_next(&fx__everyone.threads));)
         visit_thread(self, FX_CONTAINER_OF(entry, fx_listed_thread, entry));
 }

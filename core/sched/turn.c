@@ -1,5 +1,7 @@
 #include "core/sched/turn.h"
 
+#include "core/base/quote.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -27,11 +29,8 @@ const fx_name *fx__turn_show(fx_turn *turn, const fx_name *name) {
     return before;
 }
 
-/* One that is too long is cut between UTF-8 characters. */
 static void set_name(fx_name *name, const char *text) {
-    size_t length = strnlen(text, FX_NAME_SIZE - 1);
-    while (length > 0 && (text[length] & 0xc0) == 0x80)
-        length--;
+    size_t length = fx__fitting_length(text, FX_NAME_SIZE - 1);
     *(char *)mempcpy(name->text, text, length) = '\0';
 }
 

@@ -16,19 +16,19 @@ enum {
     MOST_KEPT = (16 << 20) / SLAB_SIZE
 };
 
-typedef struct fx_slab {
-    LIST_ENTRY(fx_slab) link; /* in with_room, while it has a free block */
-    fx_block_tag *free;       /* blocks that were given back */
-    unsigned carved;          /* blocks from here on are free too */
+typedef struct fx_block_slab {
+    LIST_ENTRY(fx_block_slab) link; /* in with_room, while it has a free block */
+    fx_block_tag *free;             /* blocks that were given back */
+    unsigned carved;                /* blocks from here on are free too */
     unsigned capacity, in_use;
-} fx_slab;
+} fx_block_slab;
 
 bool fx__slabs_in_surplus(fx_slabs *slabs) {
     size_t kept = LEAST_KEPT + atomic_load(&slabs->missed);
     return atomic_load(&slabs->mapped) > MIN(kept, MOST_KEPT);
 }
 
-static void add_slab(fx_slabs *slabs, fx_slab *slab) {
+static void add_slab(fx_slabs *slabs, fx_block_slab *slab) {
     LIST_INSERT_HEAD(&slabs->with_room, slab, link);
     atomic_fetch_add(&slabs->mapped, 1);
     if (slabs->unmapped > 0) {
@@ -37,10 +37,10 @@ static void add_slab(fx_slabs *slabs, fx_slab *slab) {
     }
 }
 
-static fx_slab *new_slab(size_t room) {
+static fx_block_slab *new_slab(size_t room) {
     /* Populated, since every page is about to be written and one call is cheaper than 16 faults. */
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
-    fx_slab *slab = mmap(NULL, SLAB_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
+    fx_block_slab *slab = mmap(NULL, SLAB_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (slab == MAP_FAILED)
         return NULL;
     fx__add_roots(slab, SLAB_SIZE);
@@ -48,12 +48,12 @@ static fx_slab *new_slab(size_t room) {
     return slab;
 }
 
-static bool is_full(const fx_slab *slab) {
+static bool is_full(const fx_block_slab *slab) {
     return !slab->free && slab->carved == slab->capacity;
 }
 
 /* Carving reads no block, so its cache misses overlap, as those of walking a list cannot. */
-static fx_block_tag *take_one(fx_slab *slab, size_t room) {
+static fx_block_tag *take_one(fx_block_slab *slab, size_t room) {
     fx_block_tag *block = slab->free;
     if (block) {
         slab->free = block->next;
@@ -65,7 +65,7 @@ static fx_block_tag *take_one(fx_slab *slab, size_t room) {
     return block;
 }
 
-static fx_block_tag *take_from(fx_slab *slab, size_t room, unsigned *count) {
+static fx_block_tag *take_from(fx_block_slab *slab, size_t room, unsigned *count) {
     fx_block_tag *first = NULL, **end = &first;
     unsigned taken = 0;
     for (; taken < *count && !is_full(slab); taken++) {
@@ -84,7 +84,7 @@ fx_block_tag *fx__slabs_take(fx_slabs *slabs, size_t room, unsigned *count) {
     fx__lock(&slabs->lock);
     if (LIST_EMPTY(&slabs->with_room)) {
         fx__unlock(&slabs->lock);
-        fx_slab *slab = new_slab(room);
+        fx_block_slab *slab = new_slab(room);
         if (!slab)
             return NULL;
         fx__lock(&slabs->lock);
@@ -97,7 +97,7 @@ fx_block_tag *fx__slabs_take(fx_slabs *slabs, size_t room, unsigned *count) {
 
 /* Returns whether its slab is now out of the list, to be unmapped. */
 static bool put_back(fx_slabs *slabs, fx_block_tag *block) {
-    fx_slab *slab = block->memory;
+    fx_block_slab *slab = block->memory;
     assert(slab->in_use > 0);
     if (is_full(slab))
         LIST_INSERT_HEAD(&slabs->with_room, slab, link);

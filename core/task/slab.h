@@ -18,8 +18,8 @@ typedef struct fx_block_tag {
 /* The slabs for blocks of one size. Zero to start. */
 typedef struct {
     alignas(FX_CACHE_LINE) fx_lock lock;
-    LIST_HEAD(, fx_slab) with_room; /* under the lock */
-    size_t unmapped;                /* under the lock: slabs given up, and not yet needed again */
+    LIST_HEAD(, fx_block_slab) with_room; /* under the lock */
+    size_t unmapped; /* under the lock: slabs given up, and not yet needed again */
     /* Written under the lock. */
     _Atomic(size_t) mapped; /* slabs, full or not */
     _Atomic(size_t) missed; /* slabs that were given up and then needed again */

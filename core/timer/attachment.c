@@ -116,20 +116,15 @@ static void shut_down(fx_attachment *attachment, bool now) {
     close_books(timers, !now && !executor->settings.periodic_after_shutdown);
 }
 
-typedef struct {
-    fx_unstarted_fn each;
-    void *context;
-} viewer;
-
 static void show_unstarted(fx_future *future, void *context) {
-    viewer *v = context;
+    fx_viewer *v = context;
     v->each(&future->task, v->context);
 }
 
 static void drain(fx_attachment *attachment, fx_unstarted_fn each, void *context) {
     fx_timers *timers = (fx_timers *)attachment;
     cancel_swept(timers->executor, atomic_exchange(&timers->unstarted, NULL),
-                 each ? show_unstarted : NULL, &(viewer){each, context});
+                 each ? show_unstarted : NULL, &(fx_viewer){each, context});
 }
 
 static void report_if_unheld(fx_future *future, void *context) {

@@ -119,8 +119,8 @@ static size_t count_users(int fd) {
     size_t count = 0;
     fx__lock(&descriptor->lock);
     for (int i = 0; i < FX_LINES; i++) {
-        fx_link *oldest = descriptor->lines[i];
-        for (fx_link *link = oldest; link; link = link->next == oldest ? NULL : link->next)
+        fx_list_node *oldest = descriptor->lines[i];
+        for (fx_list_node *link = oldest; link; link = link->next == oldest ? NULL : link->next)
             count++;
     }
     fx__unlock(&descriptor->lock);

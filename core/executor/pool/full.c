@@ -60,8 +60,8 @@ int fx__pool_admit(fx_executor *executor, fx_job job, int64_t timeout) {
     fx_pool *pool = (fx_pool *)executor;
     fx_room room = {.try_admit = try_admit,
                     .count_makers = count_workers,
-                    .stall_lock = &pool->stall_lock,
-                    .stalled = &pool->stalled,
+                    .blocked_lock = &pool->blocked_lock,
+                    .blocked = &pool->blocked,
                     .has_left = has_left,
                     .drop_oldest = fx__is_hand_off(pool) ? NULL : drop_oldest};
     return fx__reject(executor, &room, job, timeout, fx__pool_try_admit(pool, job));

@@ -42,8 +42,8 @@ typedef struct {
     int64_t queue_capacity;
     bool resizable;
 
-    fx_lock stall_lock;
-    int stalled; /* workers waiting, with no timeout, for room in their own pool */
+    fx_lock blocked_lock;
+    int blocked; /* workers waiting, with no timeout, for room in their own pool */
 } fx_pool;
 
 extern const fx_executor_ops fx__pool_ops;

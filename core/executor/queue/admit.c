@@ -109,8 +109,8 @@ int fx__queue_admit(fx_executor *executor, fx_job job, int64_t timeout) {
     fx_queue *queue = (fx_queue *)executor;
     fx_room room = {.try_admit = try_admit,
                     .count_makers = count_makers,
-                    .stall_lock = &queue->stall_lock,
-                    .stalled = &queue->stalled,
+                    .blocked_lock = &queue->blocked_lock,
+                    .blocked = &queue->blocked,
                     .waiters = &queue->room,
                     .is_long = queue->capacity >= LONG_QUEUE,
                     .drop_oldest = queue->hands_off ? NULL : drop_oldest};

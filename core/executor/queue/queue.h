@@ -46,8 +46,8 @@ typedef struct {
     uint64_t collected;       /* under the lock: accepted jobs that have left `posted` */
     _Atomic(uint64_t) freed;  /* credits, other than by `started` */
     _Atomic(uint64_t) failed; /* tasks */
-    fx_lock stall_lock;
-    int stalled; /* its own tasks that wait, with no timeout, for room in it */
+    fx_lock blocked_lock;
+    int blocked; /* its own tasks that wait, with no timeout, for room in it */
 
     fx_signal stop;
     fx_wait_queue room; /* woken for each credit freed */

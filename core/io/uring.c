@@ -34,12 +34,12 @@ enum {
     EPOLL
 };
 
-typedef struct fx_ring {
+typedef struct fx_uring {
     struct io_uring queues;
     bool polls_epoll; /* a request for that is queued, or with the kernel */
     uint64_t entries; /* ever queued */
     int refusal;      /* the error with which the kernel stopped serving it, or 0 */
-} fx_ring;
+} fx_uring;
 
 /* On the calling fiber's stack. */
 typedef struct {
@@ -73,7 +73,7 @@ static void enter(fx_poller *poller, int milliseconds) {
 
 /* Returns whether epoll has events. */
 static bool reap(fx_poller *poller) {
-    fx_ring *ring = poller->ring;
+    fx_uring *ring = poller->ring;
     bool has_events = false;
     unsigned head, count = 0;
     struct io_uring_cqe *completion;
@@ -109,8 +109,8 @@ static struct io_uring_sqe *next_entry(fx_poller *poller) {
     return entry;
 }
 
-bool fx__ring_turn(fx_poller *poller, int milliseconds) {
-    fx_ring *ring = poller->ring;
+bool fx__uring_turn(fx_poller *poller, int milliseconds) {
+    fx_uring *ring = poller->ring;
     size_t before = poller->watching;
     if (!ring->polls_epoll) {
         struct io_uring_sqe *entry = next_entry(poller);
@@ -128,13 +128,13 @@ bool fx__ring_turn(fx_poller *poller, int milliseconds) {
 
 /* These flags need Linux 6.1. With them, the kernel finishes requests when the carrier asks, in
  * batches, and never interrupts it. */
-static fx_ring *new_ring(void) {
+static fx_uring *new_ring(void) {
     struct io_uring_params settings = {.cq_entries = COMPLETIONS,
                                        .flags = IORING_SETUP_SINGLE_ISSUER |
                                                 IORING_SETUP_DEFER_TASKRUN |
                                                 IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE};
     FX_NO_CANCEL();
-    fx_ring *ring = calloc(1, sizeof *ring);
+    fx_uring *ring = calloc(1, sizeof *ring);
     if (ring && io_uring_queue_init_params(SUBMISSIONS, &ring->queues, &settings) == 0) {
         if (io_uring_get_events(&ring->queues) == 0) /* a filter may refuse only this call */
             return ring;
@@ -144,7 +144,7 @@ static fx_ring *new_ring(void) {
     return NULL;
 }
 
-void fx__ring_destroy(fx_poller *poller) {
+void fx__uring_destroy(fx_poller *poller) {
     FX_NO_CANCEL();
     if (poller->ring)
         io_uring_queue_exit(&poller->ring->queues);
@@ -213,14 +213,14 @@ static void withdraw(fx_poller *poller, request *mine) {
  * never will. But one on a file may be running now, and a result that overflowed cannot be fetched.
  */
 static void abandon(fx_poller *poller, const request *mine) {
-    fx_ring *ring = poller->ring;
+    fx_uring *ring = poller->ring;
     bool is_submitted = mine->number <= ring->entries - io_uring_sq_ready(&ring->queues);
     if (is_submitted && (mine->call->kind == FX_FILE || io_uring_cq_has_overflow(&ring->queues)))
         fx__fatal("cannot enter the library's own io_uring", ring->refusal);
     poller->watching--;
 }
 
-ssize_t fx__ring_perform(fx_io_call *call) {
+ssize_t fx__uring_perform(fx_io_call *call) {
     fx_poller *poller = call->poller;
     if (poller->ring_is_refused || (!poller->ring && !open_ring(poller, call->fd)))
         return -EAGAIN;
@@ -248,18 +248,18 @@ ssize_t fx__ring_perform(fx_io_call *call) {
 
 #else
 
-ssize_t fx__ring_perform(fx_io_call *call) {
+ssize_t fx__uring_perform(fx_io_call *call) {
     if (!call->poller->ring_is_refused)
         choose_epoll(call->poller);
     return -EAGAIN;
 }
 
-bool fx__ring_turn(fx_poller *poller, int milliseconds) {
+bool fx__uring_turn(fx_poller *poller, int milliseconds) {
     (void)poller, (void)milliseconds;
     return true;
 }
 
-void fx__ring_destroy(fx_poller *poller) {
+void fx__uring_destroy(fx_poller *poller) {
     (void)poller;
 }
 

@@ -1,15 +1,15 @@
 /* A circular list, known by a pointer to its oldest link. NULL is empty. Nothing points back at
  * that pointer, so it may live in a table that moves. */
-#ifndef FX_IO_LINK_H
-#define FX_IO_LINK_H
+#ifndef FX_IO_LIST_H
+#define FX_IO_LIST_H
 
 #include <stddef.h>
 
-typedef struct fx_link {
-    struct fx_link *next, *previous;
-} fx_link;
+typedef struct fx_list_node {
+    struct fx_list_node *next, *previous;
+} fx_list_node;
 
-static inline void fx__link_append(fx_link **oldest, fx_link *link) {
+static inline void fx__list_append(fx_list_node **oldest, fx_list_node *link) {
     if (!*oldest) {
         *oldest = link->next = link->previous = link;
         return;
@@ -19,7 +19,7 @@ static inline void fx__link_append(fx_link **oldest, fx_link *link) {
     link->previous->next = link->next->previous = link;
 }
 
-static inline void fx__link_remove(fx_link **oldest, fx_link *link) {
+static inline void fx__list_remove(fx_list_node **oldest, fx_list_node *link) {
     if (*oldest == link)
         *oldest = link->next == link ? NULL : link->next;
     link->previous->next = link->next;
