@@ -81,6 +81,22 @@ MODEL(queue_submission_against_a_turn_going_idle, 800) {
     REQUIRE(guarded == 4);
 }
 
+static void run_one_and_await_the_parent(void *arg) {
+    errand *job = arg;
+    dawdle();
+    REQUIRE(errand_execute(queue, job) == 0);
+    REQUIRE(fx_executor_await_idle(middle && model_choose(2) ? middle : pool, FX_FOREVER) == 0);
+    REQUIRE(model_tallied(&job->ran) == 1);
+}
+
+MODEL(queue_parent_is_not_idle_while_a_turn_is_on_its_way, 800) {
+    open_family(1, queue_config(1, 4));
+    int other = model_spawn(run_one_and_await_the_parent, errands);
+    run_one_and_await_the_parent(errands + 1);
+    model_join(other);
+    close_and_check_fates();
+}
+
 MODEL(queue_blocked_submitter_hears_of_room, 800) {
     fx_queue_config config = queue_config(1, model_choose(2));
     config.rejection = FX_REJECT_BLOCK;

@@ -34,13 +34,15 @@ static fx_item *newest_in(uintptr_t posted) {
     return (fx_item *)(posted & ~(uintptr_t)FX_ON_DUTY); // NOLINT(performance-no-int-to-ptr)
 }
 
-bool fx__queue_post(fx_queue *queue, fx_item *item) {
+bool fx__queue_post(fx_queue *queue, fx_item *item, bool with_duty) {
     uintptr_t posted = atomic_load(&queue->posted);
-    do {
+    item->brought_duty = with_duty;
+    while (with_duty == !(posted & FX_ON_DUTY)) {
         item->next = newest_in(posted);
-        item->brought_duty = !(posted & FX_ON_DUTY);
-    } while (!atomic_compare_exchange_weak(&queue->posted, &posted, (uintptr_t)item | FX_ON_DUTY));
-    return !(posted & FX_ON_DUTY);
+        if (atomic_compare_exchange_weak(&queue->posted, &posted, (uintptr_t)item | FX_ON_DUTY))
+            return true;
+    }
+    return false;
 }
 
 /* Gives the item at `link`. At the end of the list, it first moves the posted items there. */

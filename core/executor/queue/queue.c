@@ -14,7 +14,8 @@ _Static_assert(sizeof(fx_queue) <= 472, "an idle queue, with its name, takes 512
 static bool is_idle(void *arg) {
     fx_queue *queue = arg;
     fx__lock(&queue->lock);
-    bool idle = fx__queue_is_idle(queue);
+    /* In this order, because a submitter stops counting only once its turn is in the list. */
+    bool idle = atomic_load(&queue->turns_coming) == 0 && fx__queue_is_idle(queue);
     fx__unlock(&queue->lock);
     return idle;
 }

@@ -52,6 +52,7 @@ typedef struct {
     fx_signal stop;
     fx_wait_queue room; /* woken for each credit freed */
     fx_queue_samples *samples;
+    _Atomic(int) turns_coming; /* that submitters to the queues below have yet to admit */
     int concurrency;
     uint8_t priority, depth;
     bool hands_off; /* its capacity is 0, so a job keeps its credit until it ends */
@@ -87,8 +88,9 @@ static inline void fx__queue_wake_for_room(fx_queue *queue) {
 /* Takes a credit. Returns 0, FX_PUSH_FULL or -ESHUTDOWN. */
 int fx__queue_take_credit(fx_queue *queue, fx_job job);
 
-/* Returns whether the caller now has the duty. If not, the queue may already be gone. */
-bool fx__queue_post(fx_queue *queue, fx_item *item);
+/* Adds the item and takes the duty; or, without `with_duty`, adds it while another has that, after
+ * which the queue may be gone. False, with nothing done, if the duty stands the other way. */
+bool fx__queue_post(fx_queue *queue, fx_item *item, bool with_duty);
 
 /* The rest are called under the lock. */
 
