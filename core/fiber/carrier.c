@@ -237,10 +237,10 @@ static void start(fx_worker *worker, fx_job job) {
 }
 
 void fx__carrier_run(fx_carrier *carrier) {
-    carrier->error_number = &errno;
-    carrier->exceptions = fx__thread_exceptions();
     static const fx_exceptions always = {.uncaught = 1};
-    carrier->unusual = carrier->worker.turn.shows_names ? &always : carrier->exceptions;
+    carrier->error_number = &errno;
+    carrier->unusual = carrier->worker.turn.shows_names ? &always : &fx__runtime_has_come;
+    fx__carrier_exceptions(carrier);
     fx__renew_budget();
     fx_wait_node hears_stop = {.parker = &carrier->poller.parker};
     fx__wait_queue_add(&carrier->worker.stop.queue, &hears_stop);

@@ -53,12 +53,11 @@ struct fx_carrier {
     size_t later_turns; /* of this round, after that */
     size_t starts;      /* that this round may make even if something else wants the carrier */
     size_t sleepers;
-    uint64_t timed_turn;       /* the last to look at the clock, as `switches` + 1; or 0 */
-    int64_t turn_ends;         /* for that one */
-    bool stopped;              /* shutdown-now has been passed on to the fibers */
-    int *error_number;         /* the thread's errno */
-    fx_exceptions *exceptions; /* and its C++ exceptions */
-    /* Those, unless every switch must be made in full. One test then serves for both reasons. */
+    uint64_t timed_turn; /* the last to look at the clock, as `switches` + 1; or 0 */
+    int64_t turn_ends;   /* for that one */
+    bool stopped;        /* shutdown-now has been passed on to the fibers */
+    int *error_number;   /* the thread's errno */
+    /* Its C++ exceptions, or a stand-in. A switch is made in full if this seems to have any. */
     const fx_exceptions *unusual;
     fx_context home;  /* the thread's own stack */
     fx_job first_job; /* of the fiber being started */
@@ -73,6 +72,14 @@ struct fx_carrier {
     fx_deadline_queue timeouts;
     pthread_t thread;
 };
+
+/* The thread's C++ exceptions, or NULL. Switches watch them from the time that there are any. */
+static inline fx_exceptions *fx__carrier_exceptions(fx_carrier *carrier) {
+    fx_exceptions *threads = fx__thread_exceptions();
+    if (threads && carrier->unusual == &fx__runtime_has_come)
+        carrier->unusual = threads;
+    return threads;
+}
 
 static inline uint64_t fx__carrier_live(fx_carrier *carrier) {
     return fx__counted(&carrier->live);

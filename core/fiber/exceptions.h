@@ -11,17 +11,16 @@ typedef struct {
     unsigned uncaught; /* how many are unwinding the stack */
 } fx_exceptions;
 
-/* Weak, so that a C program needs no C++ runtime. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-__attribute__((weak, visibility("default"))) fx_exceptions *__cxa_get_globals(void);
+/* The calling thread's. NULL while the process has no C++ runtime. */
+fx_exceptions *fx__thread_exceptions(void);
 
-static inline fx_exceptions *fx__thread_exceptions(void) {
-    static fx_exceptions never_any;
-    return __cxa_get_globals ? __cxa_get_globals() : &never_any;
-}
+/* Stands in for those until then. It seems to have exceptions once a runtime has come, so a switch
+ * needs no second test to notice. */
+extern fx_exceptions fx__runtime_has_come;
 
 static inline bool fx__has_exceptions(const fx_exceptions *exceptions) {
-    return (uintptr_t)exceptions->caught | exceptions->uncaught;
+    /* Relaxed: pairs with fx_fiber_adopt_runtime(), which the loader orders before any C++ code. */
+    return (uintptr_t)exceptions->caught | __atomic_load_n(&exceptions->uncaught, __ATOMIC_RELAXED);
 }
 
 #endif

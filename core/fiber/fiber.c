@@ -65,7 +65,8 @@ static inline fx_context *successor(fx_carrier *carrier) {
 __attribute__((noinline)) static void switch_in_full(fx_fiber *self, fx_context *next) {
     fx_turn *turn = &self->carrier->worker.turn;
     const fx_name *name = fx__turn_show(turn, NULL);
-    fx_exceptions *threads = self->carrier->exceptions;
+    fx_exceptions none = {0}, *threads = fx__carrier_exceptions(self->carrier);
+    threads = threads ? threads : &none;
     fx_exceptions own = *threads;
     *threads = (fx_exceptions){0};
     fx__context_switch(&self->context, next);

@@ -107,6 +107,21 @@ FX_API int fx_call_blocking(fx_executor *threads, fx_call_fn fn, void *arg, void
  */
 FX_API int fx_call_blocking_task(fx_executor *threads, const fx_task *task, fx_future **done);
 
+/** @cond */
+/* A C program may load its first C++ code long after this library, whose fibers must then begin to
+ * keep their exceptions apart. Both names are weak, so that including this header needs neither. */
+FX_API void fx_fiber_adopt_runtime(void *(*get_globals)(void));
+#ifdef __cplusplus
+__attribute__((weakref("fx_fiber_adopt_runtime"))) static void fx_adopt_runtime_(void *(*)());
+__attribute__((weakref("__cxa_get_globals"))) static void *fx_get_globals_();
+
+__attribute__((constructor)) static void fx_announce_runtime_() {
+    if (fx_adopt_runtime_)
+        fx_adopt_runtime_(fx_get_globals_);
+}
+#endif
+/** @endcond */
+
 FX_END_DECLS
 
 #endif
