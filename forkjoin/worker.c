@@ -1,13 +1,17 @@
 #include "forkjoin/worker.h"
 
+#include "core/base/clock.h"
 #include "forkjoin/hunt.h"
 #include "forkjoin/place.h"
 #include "forkjoin/share.h"
+
+#include <sched.h>
 
 /* A worker's context, on its stack. */
 typedef struct {
     fx_place place;
     fx_thief thief;
+    int64_t yield_after; /* this long in vain */
     bool takes_jobs;
 } hunter;
 
@@ -28,13 +32,23 @@ static void begin_hunt(fx_worker *worker, bool may_ask) {
     hunter *self = worker->context;
     fx_frame *ancestor = is_spare(worker) ? &self->place.pool->submitted : NULL;
     self->thief = (fx_thief){.seat = self->place.seat, .ancestor = ancestor, .may_ask = may_ask};
+    self->yield_after = FX_WAKE_COST;
 }
 
 /* ---- For the scheduler */
 
 static bool look(fx_worker *worker) {
-    fx_thief *thief = &((hunter *)worker->context)->thief;
-    return thief->seat && fx__steal(thief);
+    hunter *self = worker->context;
+    if (!self->thief.seat)
+        return false;
+    if (fx__steal(&self->thief))
+        return true;
+    /* On a busy machine we may be keeping the CPU from the very thread whose forks we await. */
+    if (worker->patience && fx__last_now - self->thief.began >= self->yield_after) {
+        self->yield_after *= 2;
+        sched_yield();
+    }
+    return false;
 }
 
 /* Hidden frames are the business of the last searcher alone. */
