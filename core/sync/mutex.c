@@ -41,7 +41,7 @@ bool fx__mutex_is_held_here(fx_mutex *mutex) {
 }
 
 /* The link to it among the running task's locks, or NULL. It is nearly always the first. */
-static fx_held **link_to(fx_mutex *mutex) {
+FX_HOT fx_held **link_to(fx_mutex *mutex) {
     if (!fx__mutex_is_held_here(mutex))
         return NULL;
     fx_held **link = &fx__current->record.held;
