@@ -73,11 +73,19 @@ static json_t *describe_topology(void) {
     return counts;
 }
 
+/* A virtual machine may give only the brand as the name, and then the numbers tell the model. */
+static json_t *describe_processor(const char *architecture) {
+    long family = strtol(bench_proc_field("/proc/cpuinfo", "cpu family"), NULL, 10);
+    long model = strtol(bench_proc_field("/proc/cpuinfo", "model"), NULL, 10);
+    const char *name = bench_proc_field("/proc/cpuinfo", "model name");
+    return family ? json_sprintf("%s, family %ld model %ld", name, family, model)
+                  : json_string(name[0] ? name : architecture);
+}
+
 json_t *machine_describe(void) {
     struct utsname system;
     BENCH_REQUIRE(uname(&system) == 0);
-    const char *model = bench_proc_field("/proc/cpuinfo", "model name");
-    return json_pack("{ss ss so ss ss ss ss}", "processor", model[0] ? model : system.machine,
+    return json_pack("{so ss so ss ss ss ss}", "processor", describe_processor(system.machine),
                      "architecture", system.machine, "topology", describe_topology(), "kernel",
                      system.release, "compiler", FXBENCH_COMPILER, "flags", FXBENCH_FLAGS,
                      "fastexec", FXBENCH_VERSION);

@@ -105,7 +105,7 @@ CHANNEL("rendezvous-local", ONE_TO_ONE "threads=0 capacity=0 n=100000 workers=1"
         "The same on one carrier")
 CHANNEL("rendezvous-pairs",
         "selects=0 channels=100 senders=100 receivers=100 threads=0 capacity=0 n=2000",
-        "100 such pairs at once")
+        "100 pairs of fibers, each on a channel with no slots")
 CHANNEL("1-to-1", ONE_TO_ONE "threads=0 capacity=1024 n=1000000",
         "One fiber sends to another through 1,024 slots")
 CHANNEL("4-to-4", "selects=0 channels=1 senders=4 receivers=4 threads=0 capacity=1024 n=250000",

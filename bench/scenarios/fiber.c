@@ -34,7 +34,7 @@ BENCH_SCENARIO(.name = "fiber/start", .summary = "Start and finish a task that n
                .workload = "fiber-start", .params = "n=300000", .expect = each_task_once,
                TIMES_GO(4))
 BENCH_SCENARIO(.name = "fiber/start-wait", .workload = "fiber-start-wait", .expect = each_task_once,
-               .summary = "Start and finish a task that waits once, for the rest of its 1,000",
+               .summary = "Start and finish fibers that each wait once, 1,000 at a time",
                .params = "n=100000 group=1000", TIMES_GO(4))
 STEPS("fiber/yield", "fiber-yield", .summary = "Yield, among 100 fibers",
       .params = "fibers=100 n=5000", TIMES_GO(4))

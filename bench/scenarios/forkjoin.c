@@ -18,10 +18,10 @@ static uint64_t every_item(void) {
     return (uint64_t)bench_param("n");
 }
 
-BENCH_SCENARIO(.name = "forkjoin/fib-27",
-               .summary = "fib(27), a fork at every call, in every style", .workload = "fib",
-               .without = "fastexec-pinned", .params = "depth=27", .expect = fibonacci, .rounds = 5,
-               .tier = BENCH_DEMO, .targets = {{.against = "mutex", .ratio = 2}, BENCH_TWICE_PEERS})
+BENCH_SCENARIO(.name = "forkjoin/fib-27", .summary = "fib(27), a fork at every call",
+               .workload = "fib", .without = "fastexec-pinned", .params = "depth=27",
+               .expect = fibonacci, .rounds = 5, .tier = BENCH_DEMO,
+               .targets = {{.against = "mutex", .ratio = 2}, BENCH_TWICE_PEERS})
 
 BENCH_SCENARIO(.name = "forkjoin/fib-36", .summary = "fib(36), a fork at every call",
                .workload = "fib", .only = "fastexec,fastexec-1,rayon", .params = "depth=36",

@@ -41,14 +41,15 @@ static uint64_t sum_of_tasks(void) {
 }
 
 static void add_serial(const char *name, long queues, long tasks, bench_tier tier) {
-    bench_add_scenario(
-        &(bench_scenario){.name = name,
-                          .summary = "Empty tasks from one thread, through serial queues in turn",
-                          .workload = "serial",
-                          .params = BENCH_TEXT("n=%ld queues=%ld", tasks, queues),
-                          .expect = sum_of_tasks,
-                          .tier = tier,
-                          .targets = {{.against = BENCH_BEST_PEER, .ratio = 4}}});
+    bench_add_scenario(&(bench_scenario){
+        .name = name,
+        .summary = BENCH_TEXT("Empty tasks from one thread, through %ld serial %s", queues,
+                              queues > 1 ? "queues in turn" : "queue"),
+        .workload = "serial",
+        .params = BENCH_TEXT("n=%ld queues=%ld", tasks, queues),
+        .expect = sum_of_tasks,
+        .tier = tier,
+        .targets = {{.against = BENCH_BEST_PEER, .ratio = 4}}});
 }
 
 BENCH_AT_START {
