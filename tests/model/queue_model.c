@@ -97,6 +97,33 @@ MODEL(queue_parent_is_not_idle_while_a_turn_is_on_its_way, 800) {
     close_and_check_fates();
 }
 
+static int hand_over(void *job, void *input, void **result) {
+    return errand_run(job);
+}
+
+static void complete(void *promise) {
+    REQUIRE(fx_promise_complete(promise, NULL));
+    fx_promise_release(promise);
+}
+
+/* Neither a timer thread nor one that completes a step's source has a handle to the queue. */
+MODEL(queue_family_is_destroyed_once_a_timer_or_step_has_run, 400) {
+    open_family(1, queue_config(1, 4));
+    fx_task task = errand_task(errands);
+    fx_promise *promise;
+    fx_future *source;
+    REQUIRE(fx_promise_create(&promise, &source) == 0);
+    if (model_choose(2))
+        REQUIRE(fx_executor_schedule_task(queue, &task, FX_US(5), NULL) == 0);
+    else
+        REQUIRE(fx_future_then_on(source, queue, hand_over, errands, NULL) == 0);
+    fx_future_release(source);
+    int other = model_spawn(complete, promise);
+    model_await(&errands[0].ran, 1);
+    close_family();
+    model_join(other);
+}
+
 MODEL(queue_blocked_submitter_hears_of_room, 800) {
     fx_queue_config config = queue_config(1, model_choose(2));
     config.rejection = FX_REJECT_BLOCK;
@@ -252,4 +279,43 @@ MODEL(queue_turn_against_a_worker_that_helps, 500) {
     offer_two(errands);
     REQUIRE(fx_executor_await_idle(pool, FX_FOREVER) == 0);
     close_and_check_fates();
+}
+
+/* ---- A helper that is in none of the pool's jobs, since it has stolen an outsider's fork */
+
+static model_tally stolen;
+
+FX_VOID_TASK(get_in_fork, errand *, job) {
+    model_count(&stolen);
+    REQUIRE(errand_execute(pool, &errands[1]) == 0);
+    model_await(&errands[1].started, 1);
+    get_from_queue(job);
+}
+
+FX_VOID_TASK(have_it_stolen, errand *, job) {
+    FX_FORK(child, get_in_fork, job);
+    model_await(&stolen, 1);
+    model_await(&job->started, 1);
+    REQUIRE(fx_executor_await_idle(pool, FX_US(200)) == -ETIMEDOUT);
+    model_count(&gate);
+    FX_JOIN(child);
+}
+
+MODEL(queue_parent_is_not_idle_while_a_thief_helps, 200) {
+    fx_forkjoin_config sizes = FX_FORKJOIN_CONFIG_INIT;
+    sizes.parallelism = 2;
+    sizes.pinning = FX_PIN_NONE;
+    /* Not low, since the turns that it passes may bring a rebuild, with too large a ring. */
+    fx_queue_config config = FX_QUEUE_CONFIG_INIT;
+    fx_forkjoin *forkjoin;
+    model_keep_membarrier();
+    choose_spinning();
+    REQUIRE(fx_forkjoin_create(&forkjoin, &sizes) == 0);
+    pool = fx_forkjoin_executor(forkjoin);
+    REQUIRE(fx_executor_create_queue(&queue, pool, &config) == 0);
+    errands[0].gate = &gate;
+    errands[1].gate = &errands[0].started; /* so the other worker cannot take the turn till then */
+    FX_RUN(forkjoin, have_it_stolen, errands);
+    REQUIRE(fx_executor_await_idle(pool, FX_FOREVER) == 0);
+    REQUIRE(fx_executor_destroy(queue) == 0 && fx_forkjoin_destroy(forkjoin) == 0);
 }

@@ -55,27 +55,26 @@ static fx_item *new_item(fx_queue *queue, fx_job job) {
 /* ---- Posting. Jobs may pile up behind a submitter that has the duty, and nothing above shows them
  * until it has admitted the turn. So meanwhile it keeps those executors from looking idle. */
 
-/* Returns the first executor that needs no telling, since it is running the caller; or NULL. */
-static fx_executor *expect_turn(fx_executor *above) {
+fx_executor *fx__queue_announce_turn(fx_executor *above) {
     fx_future_owner *inside = fx__current ? fx__current->record.identity.pool : NULL;
     for (; above && !fx__is_within(inside, above); above = above->parent) {
         if (above->sched) {
             fx__sched_settle(above->sched, -1);
         } else {
             fx__owner_retain(&above->owner); /* it may be destroyed as soon as the job has run */
-            atomic_fetch_add(&((fx_queue *)above)->turns_coming, 1);
+            atomic_fetch_add(&((fx_queue *)above)->announced, 1);
         }
     }
     return above;
 }
 
-static void stop_expecting_turn(fx_executor *above, const fx_executor *end) {
+void fx__queue_retract_turn(fx_executor *above, const fx_executor *end) {
     for (fx_executor *next; above != end; above = next) {
         next = above->parent;
         if (above->sched) {
             fx__sched_settle(above->sched, 1);
         } else {
-            atomic_fetch_sub(&((fx_queue *)above)->turns_coming, 1);
+            atomic_fetch_sub(&((fx_queue *)above)->announced, 1);
             if (fx__has_waiters(&above->changed))
                 fx__wake_all(&above->changed);
             fx__owner_release(&above->owner);
@@ -87,11 +86,11 @@ static int post(fx_queue *queue, fx_item *item, fx_job job) {
     fx_executor *parent = queue->executor.parent;
     int error = 0;
     for (bool has_duty = false; !has_duty && !fx__queue_post(queue, item, false);) {
-        const fx_executor *end = expect_turn(parent);
+        const fx_executor *end = fx__queue_announce_turn(parent);
         has_duty = fx__queue_post(queue, item, true);
         if (has_duty)
             error = fx__queue_ask_turn(queue, job);
-        stop_expecting_turn(parent, end);
+        fx__queue_retract_turn(parent, end);
     }
     return error;
 }

@@ -15,7 +15,7 @@ static bool is_idle(void *arg) {
     fx_queue *queue = arg;
     fx__lock(&queue->lock);
     /* In this order, because a submitter stops counting only once its turn is in the list. */
-    bool idle = atomic_load(&queue->turns_coming) == 0 && fx__queue_is_idle(queue);
+    bool idle = atomic_load(&queue->announced) == 0 && fx__queue_is_idle(queue);
     fx__unlock(&queue->lock);
     return idle;
 }

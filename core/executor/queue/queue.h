@@ -52,7 +52,7 @@ typedef struct {
     fx_signal stop;
     fx_wait_queue room; /* woken for each credit freed */
     fx_queue_samples *samples;
-    _Atomic(int) turns_coming; /* that submitters to the queues below have yet to admit */
+    _Atomic(int) announced; /* turns of the queues below that are not among its jobs */
     int concurrency;
     uint8_t priority, depth;
     bool hands_off; /* its capacity is 0, so a job keeps its credit until it ends */
@@ -123,6 +123,13 @@ bool fx__queue_pass_duty(fx_queue *queue);
 int fx__queue_admit(fx_executor *executor, fx_job job, int64_t timeout);
 int fx__queue_admit_due(fx_executor *executor, fx_job job);
 void fx__queue_free_credit(fx_executor *executor);
+
+/* Counts a turn that is not among their jobs as unfinished work in `above` and each executor above
+ * that. Returns the first that needs no telling, since it is running the caller; or NULL. */
+fx_executor *fx__queue_announce_turn(fx_executor *above);
+
+/* Undoes that, given what it returned. */
+void fx__queue_retract_turn(fx_executor *above, const fx_executor *end);
 
 /* Ends a job that was taken, and will not run; as fx__executor_drop(). */
 void fx__queue_drop(fx_queue *queue, fx_job job, int error, fx_unstarted_fn each, void *context);

@@ -258,5 +258,9 @@ void fx__queue_take_turn(fx_executor *executor, bool has_duty) {
 
 /* A task beyond the one that the waiter needs might itself wait for the waiter. */
 bool fx__queue_help(fx_executor *executor) {
-    return take_turn((fx_queue *)executor, false, true);
+    /* A worker may also wait outside any job: in a thread hook, or in a fork that it has stolen. */
+    const fx_executor *end = fx__queue_announce_turn(executor->parent);
+    bool any = take_turn((fx_queue *)executor, false, true);
+    fx__queue_retract_turn(executor->parent, end);
+    return any;
 }
