@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/fence.h"
 #include "core/base/no_cancel.h"
 #include "core/base/unwind.h"
 #include "core/executor/crew.h"
@@ -105,6 +106,9 @@ static void await(fx_stalls *stalls, bool (*ready)(void *), int64_t timeout) {
 static void sleep_while_idle(fx_crew *crew) {
     fx_stalls *stalls = stalls_of(crew);
     atomic_store(&stalls->watcher.dormant, true);
+    /* Pairs with the fence in the timesheet's alert(): we see the worker busy, or it sees the flag.
+     * Our seq_cst loads would do in C11, but the model checker pairs a fence only with another. */
+    fx__full_fence();
     if (!inspect_all(crew)) {
         await(stalls, is_needed, FX_FOREVER);
         inspect_all(crew);

@@ -13,6 +13,7 @@
 
 #include "core/base/fence.h"
 #ifndef MODEL_IN_core_base_fence_c
+#define fx__full_fence() MODEL_CALL_OR((void)0, fx__full_fence, )
 #define fx__light_fence() MODEL_CALL_OR((void)0, fx__light_fence, )
 #define fx__heavy_fence() MODEL_CALL_OR(true, fx__heavy_fence, )
 #endif
