@@ -238,13 +238,39 @@ static int print_sightings(dump *self) {
     return 0;
 }
 
-static int compose(fx_executor *executor, char **text, size_t *size) {
+/* ---- Gathering the text. If open_memstream() cannot grow, glibc drops text and sets no error. */
+
+typedef struct {
+    char *bytes;
+    size_t size, capacity;
+    bool is_short;
+} buffer;
+
+static ssize_t append(void *arg, const char *bytes, size_t size) {
+    buffer *text = arg;
+    if (size > text->capacity - text->size) {
+        size_t capacity = 2 * text->capacity + size;
+        char *larger = realloc(text->bytes, capacity);
+        if (!larger) {
+            text->is_short = true;
+            return 0;
+        }
+        text->bytes = larger;
+        text->capacity = capacity;
+    }
+    memcpy(text->bytes + text->size, bytes, size);
+    text->size += size;
+    return (ssize_t)size;
+}
+
+static int compose(fx_executor *executor, buffer *text) {
     FX_NO_CANCEL();
     fx_executor_stats stats;
     int error = fx_executor_get_stats(executor, &stats);
     if (error)
         return error;
-    dump self = {.out = open_memstream(text, size), .began = fx_now()};
+    dump self = {.out = fopencookie(text, "w", (cookie_io_functions_t){.write = append}),
+                 .began = fx_now()};
     if (!self.out)
         return -ENOMEM;
     print_heading(&self, &stats, fx_executor_state(executor));
@@ -255,8 +281,7 @@ static int compose(fx_executor *executor, char **text, size_t *size) {
     }
     fx__survey_destroy(&self.survey);
     fx__symbols_destroy(&self.symbols);
-    bool is_short = ferror(self.out);
-    return fclose(self.out) != 0 || is_short || !*text ? -ENOMEM : error;
+    return fclose(self.out) != 0 || text->is_short ? -ENOMEM : error;
 }
 
 /* ---- Writing it out. fx_write() would wait for its turn, which a stuck fiber may have. */
@@ -285,11 +310,10 @@ static int write_all(int fd, const char *text, size_t size) {
 }
 
 int fx_executor_dump(fx_executor *executor, int fd) {
-    char *text = NULL;
-    size_t size = 0;
-    int error = compose(executor, &text, &size);
+    buffer text = {0};
+    int error = compose(executor, &text);
     if (!error)
-        error = write_all(fd, text, size);
-    free(text);
+        error = write_all(fd, text.bytes, text.size);
+    free(text.bytes);
     return error;
 }
