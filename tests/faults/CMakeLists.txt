@@ -18,7 +18,7 @@ add_executable(faults_threads_test threads_test.c)
 add_executable(faults_algorithms_test algorithms_test.c)
 add_executable(faults_group_memory_test group_memory_test.c)
 add_executable(faults_sweep_test sweep_test.c pool_scenarios.c service_scenarios.c
-               forkjoin_scenarios.c queue_scenarios.c)
+               forkjoin_scenarios.c queue_scenarios.c dump_scenarios.c)
 foreach(test faults_allocator_test faults_algorithms_test faults_threads_test faults_sweep_test
         faults_group_memory_test)
   target_link_libraries(${test} PRIVATE fault_injector)

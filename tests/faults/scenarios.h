@@ -12,7 +12,7 @@ typedef struct {
 
 /* Each list ends with a NULL name. */
 extern const scenario pool_scenarios[], service_scenarios[], forkjoin_scenarios[],
-    queue_scenarios[];
+    queue_scenarios[], dump_scenarios[];
 
 /* With small stacks, so that a tight limit leaves room for some threads. */
 fx_executor *new_pool(fx_executor_config config);

@@ -129,7 +129,7 @@ static outcome run_without_leaks(const trial *t) {
 
 static const scenario *next_after(const scenario *previous) {
     static const scenario *const lists[] = {pool_scenarios, service_scenarios, forkjoin_scenarios,
-                                            queue_scenarios};
+                                            queue_scenarios, dump_scenarios};
     bool found = !previous;
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (const scenario *s = lists[i]; s->name; found |= s++ == previous)
