@@ -2,6 +2,8 @@
 #ifndef FX_BASE_FP_MODE_H
 #define FX_BASE_FP_MODE_H
 
+#include "core/base/cpu.h"
+
 #include <stdint.h>
 
 typedef uint64_t fx_fp_mode;
@@ -53,6 +55,11 @@ static inline fx_fp_mode fx__fp_mode(void) {
     fx_fp_snapshot now;
     fx__fp_snapshot(&now);
     return fx__fp_mode_in(&now);
+}
+
+static inline void fx__use_fp_mode(fx_fp_mode now, fx_fp_mode wanted) {
+    if (fx__unlikely(now != wanted))
+        fx__set_fp_mode(wanted);
 }
 
 #endif

@@ -79,8 +79,9 @@ int fx__crew_push_due(fx_crew *crew, fx_job job, uint64_t ignore) {
 
 /* ---- Jobs that do not run */
 
-void fx__crew_free_credit(fx_executor *executor) {
-    fx__credit_free(executor->sched);
+void fx__crew_cancelled(fx_executor *executor, bool had_credit) {
+    if (had_credit)
+        fx__credit_free(executor->sched);
 }
 
 bool fx__crew_is_dead(fx_job job) {

@@ -60,7 +60,7 @@ bool fx__crew_is_dead(fx_job job);
 void fx__crew_bury(fx_sched *sched, fx_job job);
 
 /* For fx_executor_ops. */
-void fx__crew_free_credit(fx_executor *executor);
+void fx__crew_cancelled(fx_executor *executor, bool had_credit);
 int fx__crew_await_idle(fx_executor *executor, int64_t deadline, bool interruptible);
 void fx__crew_stats(fx_executor *executor, fx_executor_stats *stats);
 void fx__crew_close(fx_executor *executor);

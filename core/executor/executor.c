@@ -22,8 +22,7 @@ static void free_executor(fx_future_owner *owner) {
 static void hear_cancel(fx_future_owner *owner, bool had_credit) {
     fx_executor *executor = (fx_executor *)owner;
     atomic_fetch_add(&executor->cancelled, 1);
-    if (had_credit)
-        executor->ops->free_credit(executor);
+    executor->ops->cancelled(executor, had_credit);
 }
 
 static void try_run(fx_future_owner *owner, fx_future *future) {

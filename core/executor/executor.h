@@ -37,8 +37,8 @@ typedef struct {
     /* Admits an FX_JOB_DUE or FX_JOB_TURN, past the bound and past shutdown. The caller keeps the
      * executor open. */
     int (*admit_due)(fx_executor *, fx_job);
-    /* A task that was waiting has been cancelled. */
-    void (*free_credit)(fx_executor *);
+    /* A job that was waiting has been cancelled, and counted. */
+    void (*cancelled)(fx_executor *, bool had_credit);
     /* Optional. One of its own tasks is about to wait for this one, and offers to run it. */
     void (*lend)(fx_executor *, fx_future *);
     /* Returns as fx__wait() does. */
@@ -48,8 +48,9 @@ typedef struct {
 
     /* A queue's. `has_duty` says that this is the turn it asked for. */
     void (*take_turn)(fx_executor *, bool has_duty);
-    /* An extra turn for a waiter, in which at most one task runs. Returns whether a job ran. */
-    bool (*help)(fx_executor *);
+    /* For a waiter that is inside `host`, an executor above. Runs `task`; or the oldest job, if
+     * that must come first or `task` is NULL. False if a cap is in the way, or there is no job. */
+    bool (*help)(fx_executor *, fx_executor *host, fx_future *task);
     /* The turn that it asked for will not come; as fx__executor_drop(). */
     void (*drop_turn)(fx_executor *, int error, fx_unstarted_fn each, void *context);
     /* Whether it has as many jobs in progress as it may. */

@@ -47,7 +47,7 @@ static bool try_again_as_maker(void *arg) {
 
 /* The timer thread and a carrier's hooks work for the executor too, but make no room. */
 static bool is_maker(fx_executor *executor, const fx_waiter *waiter) {
-    return waiter->worker && fx__is_inside(executor) &&
+    return waiter->worker && fx__works_for(executor) &&
            (!executor->ops->runs_fibers || waiter->parker.ops);
 }
 

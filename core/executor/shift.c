@@ -14,7 +14,7 @@ bool fx__is_within(fx_future_owner *owner, const fx_executor *executor) {
     return inner != NULL;
 }
 
-bool fx__is_inside(const fx_executor *executor) {
+bool fx__works_for(const fx_executor *executor) {
     fx_waiter *self = fx__waiter();
     for (const fx_shift *shift = self->shift; shift; shift = shift->outer)
         if (fx__is_within(shift->owner, executor))
@@ -22,14 +22,18 @@ bool fx__is_inside(const fx_executor *executor) {
     return fx__is_within(self->owner, executor);
 }
 
-static bool is_at_limit(fx_executor *executor) {
-    return executor->parent && executor->ops->is_at_limit(executor);
+bool fx__is_inside(const fx_executor *executor) {
+    fx_waiter *self = fx__waiter();
+    for (const fx_shift *shift = self->shift; shift; shift = shift->outer)
+        if (fx__is_within(shift->beneath.record.identity.pool, executor))
+            return true;
+    return fx__is_within(self->record.identity.pool, executor) || fx__works_for(executor);
 }
 
 /* Whether something other than the caller can start a job that has to pass through `host`. */
 static bool another_can_start(fx_executor *host) {
     for (; host->parent; host = host->parent)
-        if (is_at_limit(host))
+        if (host->ops->is_at_limit(host))
             return false;
     return host->ops->runs_fibers || fx__another_can_take();
 }
@@ -43,24 +47,25 @@ static void lend(fx_executor *executor, fx_future *task) {
 
 /* Moves `target` on, or `task` if that is one of its own and the caller is inside it. */
 static int help_alive(fx_executor *target, fx_future *task) {
-    fx_executor *host = target, *next = target;
-    for (; host && !fx__is_inside(host); host = host->parent)
-        next = host;
+    fx_executor *host = target;
+    while (host && !fx__is_inside(host))
+        host = host->parent;
     /* A fiber that waits holds no thread. */
     if (!host || (!host->parent && host->ops->runs_fibers))
         return 0;
     for (fx_executor *above = host; above; above = above->parent)
         if (above->is_serial)
             return -EDEADLK;
-    bool runs_task = task && host == target;
+    if (fx__current->worker->sched != fx__executor_root(host)->sched)
+        return 0; /* it is forked work, on another pool's thread */
     if (task && !(fx__future_word(task) & (FX_CREDITED | FX_DUE)))
         return FX_LOOK_AGAIN;
-    if (another_can_start(host) || (!runs_task && is_at_limit(next)))
+    if (another_can_start(host) || (host == target && !task))
         return FX_LOOK_AGAIN;
     if (!fx__has_stack_to_help())
         return -EDEADLK;
-    if (!runs_task)
-        return next->ops->help(next) ? FX_HELPED : FX_LOOK_AGAIN;
+    if (host != target)
+        return target->ops->help(target, host, task) ? FX_HELPED : FX_LOOK_AGAIN;
     lend(target, task);
     return FX_HELPED;
 }

@@ -36,7 +36,11 @@ FX_HOT void fx__shift_end(const fx_shift *shift) {
 /* Whether `owner`, which may be NULL, is the executor or a queue on it. */
 bool fx__is_within(fx_future_owner *owner, const fx_executor *executor);
 
-/* Whether the executor cannot finish before the caller does. */
+/* Whether the caller's thread or fiber is at work for the executor, or a queue on it. */
+bool fx__works_for(const fx_executor *executor);
+
+/* Whether the executor cannot finish before the caller does. That is also true of what its tasks
+ * have forked, on any thread. */
 bool fx__is_inside(const fx_executor *executor);
 
 /* For fx_owner_ops. */

@@ -25,11 +25,6 @@ void fx__sanitized_start(fx_context *from, fx_context *to, char *bottom, char *t
 void fx__sanitized_arrive(fx_context *self);
 _Noreturn void fx__sanitized_exit(fx_context *from, fx_context *to);
 
-static inline void fx__use_fp_mode(fx_fp_mode now, fx_fp_mode wanted) {
-    if (fx__unlikely(now != wanted))
-        fx__set_fp_mode(wanted);
-}
-
 /* Returns when something switches back to `from`. */
 static inline void fx__context_switch(fx_context *from, fx_context *to) {
     from->fp_mode = fx__fp_mode();

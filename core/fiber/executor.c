@@ -136,7 +136,7 @@ static int check_config(const fx_fiber_config *config) {
 
 static const fx_executor_ops ops = {.admit = admit,
                                     .admit_due = admit_due,
-                                    .free_credit = fx__crew_free_credit,
+                                    .cancelled = fx__crew_cancelled,
                                     .await_idle = fx__crew_await_idle,
                                     .stats = fiber_stats,
                                     .close = fx__crew_close,

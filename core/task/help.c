@@ -84,7 +84,9 @@ static int help_task(fx_future *task, bool may_leave) {
     uint64_t word = fx__future_word(task);
     if ((word & (FX_DONE | FX_CLAIMED)) || task->kind->repeats)
         return 0;
-    if (task->owner != self->owner || self->shift)
+    if (fx__may_hold_up_queue(self))
+        return task->owner ? help_in_family(task) : 0;
+    if (task->owner != self->owner)
         return task->owner && atomic_load(&self->owner->in_family) ? help_in_family(task) : 0;
     if (!(word & (FX_CREDITED | FX_DUE)))
         return (word & FX_ENTRY) ? 0 : FX_LOOK_AGAIN; /* a new thread's first, or a timer */
@@ -160,14 +162,15 @@ static visit *go_on(void **met, visit *at) {
 /* Returns FX_LOOK_AGAIN or -EDEADLK. While another worker is free, that one runs what is queued,
  * unless the caller holds up a queue. */
 static int help_stage(fx_future *stage) {
-    if (!fx__current->shift && another_is_free())
+    bool holds_up_queue = fx__may_hold_up_queue(fx__current);
+    if (!holds_up_queue && another_is_free())
         return FX_LOOK_AGAIN;
     void *met = NULL;
     int result = 0;
     visit *at = begin_visit(&met, fx_future_retain(stage), NULL);
     for (; at && result >= 0 && !is_done(stage) && !fx_interrupted(); at = go_on(&met, at))
         if (!at->future->kind->is_stage && help_task(at->future, true) < 0 &&
-            !(at->is_optional && fx__current->shift))
+            !(at->is_optional && holds_up_queue))
             result = -EDEADLK;
     tdestroy(met, end_visit);
     return result < 0 ? result : FX_LOOK_AGAIN;

@@ -10,6 +10,12 @@ enum {
     FX_HELPED          /* so look again at once */
 };
 
+/* Whether the caller is at work for a queue, or has stolen a fork from a task that may be. */
+static inline bool fx__may_hold_up_queue(const fx_waiter *self) {
+    fx_future_owner *pool = self->record.identity.pool;
+    return self->shift || (pool && pool != self->owner && atomic_load(&pool->in_family));
+}
+
 /* A fiber that waits holds no thread, but it may hold up a queue. */
 static inline bool fx__may_help(const fx_waiter *self) {
     return self->worker && (!self->parker.ops || self->shift);

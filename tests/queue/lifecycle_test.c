@@ -67,6 +67,24 @@ TEST(a_due_timer_waits_its_turn_outside_the_bound) {
     barrier_destroy(&b);
 }
 
+TEST(due_timers_that_are_cancelled_do_not_pile_up) {
+    fx_executor *queue = make_queue(open_parent(1), queue_of(1, 4));
+    barrier b;
+    barrier_init(&b);
+    hold(queue, &b, 1);
+    for (int i = 0; i < 100; i++) {
+        fx_future *due = schedule(queue, 0);
+        EVENTUALLY(stats_of(queue).timers_due > 0);
+        assert_true(fx_future_cancel(due, false));
+        fx_future_release(due);
+        assert_in_range(stats_of(queue).timers_due, 0, 8);
+    }
+    barrier_open(&b);
+    assert_int_equal(fx_executor_destroy(queue), 0);
+    close_parent();
+    barrier_destroy(&b);
+}
+
 TEST(the_parents_shutdown_lets_its_queues_finish) {
     fx_executor *parent = open_parent(2), *outer = make_queue(parent, queue_at(FX_PRIORITY_HIGH));
     fx_executor *inner = make_queue(outer, queue_at(FX_PRIORITY_LOW)), *late = NULL;
@@ -185,6 +203,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timers_share_the_pools_thread_but_not_their_fate),
         cmocka_unit_test(a_due_timer_waits_its_turn_outside_the_bound),
+        cmocka_unit_test(due_timers_that_are_cancelled_do_not_pile_up),
         cmocka_unit_test(the_parents_shutdown_lets_its_queues_finish),
         cmocka_unit_test(shutdown_now_of_either_interrupts_and_shows_the_waiting_tasks),
         cmocka_unit_test(an_emptied_queue_ends_without_waiting_for_its_turn),

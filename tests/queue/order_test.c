@@ -1,6 +1,8 @@
 /* Order, the cap, and how queues share their parent. */
 #include "tests/support/queue_kit.h"
 
+#include <fenv.h>
+
 #include <malloc.h>
 
 enum {
@@ -229,6 +231,24 @@ TEST(many_queues_are_small_and_take_none_of_the_parents_bound) {
     free(queues);
 }
 
+static int check_and_change_rounding(void *unused) {
+    return fegetround() == FE_TONEAREST ? fesetround(FE_UPWARD) : -EPROTO;
+}
+
+TEST(on_fibers_each_task_starts_in_its_carriers_floating_point_mode) {
+    fx_executor *fibers = make_fibers(on_carriers(1)), *queue = make_queue(fibers, queue_of(1, 64));
+    gate start;
+    gate_init(&start);
+    occupy(fibers, &start, 1);
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(fx_executor_execute(queue, check_and_change_rounding, NULL), 0);
+    gate_open(&start, 1);
+    assert_int_equal(fx_executor_await_idle(queue, KIT_PATIENCE), 0);
+    assert_int_equal(stats_of(queue).failed, 0);
+    assert_int_equal(fx_executor_destroy(queue), 0);
+    assert_int_equal(fx_executor_destroy(fibers), 0);
+}
+
 int main(void) {
     const struct CMUnitTest on_each[] = {
         cmocka_unit_test(a_serial_queue_keeps_each_submitters_order_and_never_overlaps),
@@ -239,6 +259,7 @@ int main(void) {
         cmocka_unit_test(a_high_queue_goes_first_at_the_next_boundary),
     };
     const struct CMUnitTest once[] = {
+        cmocka_unit_test(on_fibers_each_task_starts_in_its_carriers_floating_point_mode),
         cmocka_unit_test(many_queues_are_small_and_take_none_of_the_parents_bound),
     };
     return RUN_ON_EACH_PARENT(on_each) + cmocka_run_group_tests(once, NULL, NULL);

@@ -235,7 +235,75 @@ TEST(a_waiter_runs_nothing_that_comes_after_its_task) {
     }
 }
 
+/* The first task can end only after the get has returned. */
+static int get_behind_a_blocker(void *queues) {
+    fx_latch *latch;
+    CHECK(fx_latch_create(&latch, 1) == 0);
+    fx_future *blocker = submit_run(((fx_executor **)queues)[0], wait_for_latch, latch);
+    CHECK(call_on(((fx_executor **)queues)[1]) == 0 && fx_latch_count_down(latch) == 0);
+    int error = get(blocker);
+    fx_latch_destroy(latch);
+    return error;
+}
+
+TEST(a_waiter_runs_no_earlier_task_that_it_does_not_need) {
+    open_family(queue_at(FX_PRIORITY_HIGH));
+    fx_executor *bulkhead = make_queue(parent, queue_of(4, 16));
+    fx_executor *below = make_queue(bulkhead, queue_of(1, 16));
+    fx_executor *pairs[][2] = {{first, second}, {bulkhead, bulkhead}, {bulkhead, below}};
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(result_in(parent, get_behind_a_blocker, pairs[i]), 0);
+    assert_int_equal(fx_executor_destroy(below), 0);
+    assert_int_equal(fx_executor_destroy(bulkhead), 0);
+    close_family();
+}
+
+static int note_worker(void *index) {
+    *(int *)index = fx_worker_index();
+    return 0;
+}
+
+static int runs_elsewhere(void *queue) {
+    int index = -1;
+    CHECK(get(submit_run(queue, note_worker, &index)) == 0);
+    return index == fx_worker_index() ? -EPROTO : 0;
+}
+
+TEST(a_worker_that_is_still_starting_takes_the_turn_that_it_was_started_for) {
+    for (int round = 0; round < 20; round++) {
+        fx_executor *pool = make(sized(8, 8, 16)), *queue = make_queue(pool, queue_of(1, 16));
+        assert_int_equal(result_in(pool, runs_elsewhere, queue), 0);
+        assert_int_equal(fx_executor_destroy(queue), 0);
+        assert_int_equal(fx_executor_destroy(pool), 0);
+    }
+}
+
 static fx_forkjoin *forkjoin;
+
+static int wait_in_stolen_side(void *latch) {
+    int get_error = call_on(first), idle_error = fx_executor_await_idle(first, FX_FOREVER);
+    CHECK(fx_latch_count_down(latch) == 0);
+    return get_error == -EDEADLK && idle_error == -EDEADLK ? 0 : -EPROTO;
+}
+
+static int fork_a_wait(void *unused) {
+    fx_latch *latch;
+    CHECK(fx_latch_create(&latch, 1) == 0);
+    int error = fx_parallel_join(forkjoin, wait_for_latch, latch, wait_in_stolen_side, latch);
+    fx_latch_destroy(latch);
+    return error;
+}
+
+TEST(forked_work_is_inside_its_callers_queue_on_any_thread) {
+    fx_forkjoin_config config = FX_FORKJOIN_CONFIG_INIT;
+    config.parallelism = 2;
+    assert_int_equal(fx_forkjoin_create(&forkjoin, &config), 0);
+    open_family(queue_of(1, 16));
+    assert_int_equal(result_in(first, fork_a_wait, NULL), 0);
+    close_family();
+    assert_int_equal(fx_forkjoin_destroy(forkjoin), 0);
+}
+
 static int destroyed_from_hook;
 
 static void destroy_forkjoin(void *unused) {
@@ -257,6 +325,9 @@ int main(void) {
         cmocka_unit_test(a_race_that_another_task_can_win_is_no_deadlock),
         cmocka_unit_test(waits_across_the_family_end),
         cmocka_unit_test(a_waiter_runs_nothing_that_comes_after_its_task),
+        cmocka_unit_test(a_waiter_runs_no_earlier_task_that_it_does_not_need),
+        cmocka_unit_test(a_worker_that_is_still_starting_takes_the_turn_that_it_was_started_for),
+        cmocka_unit_test(forked_work_is_inside_its_callers_queue_on_any_thread),
         cmocka_unit_test(a_bulkheads_tasks_may_wait_for_their_children),
         cmocka_unit_test(a_wait_for_room_ends_or_is_refused),
         cmocka_unit_test(a_task_may_end_any_queue_but_those_it_is_in),

@@ -6,8 +6,9 @@
 /* Under the lock. Starts a worker whose first task is `job`. */
 static int start_on(fx_pool *pool, fx_job job) {
     fx_future *future = fx__job_future(job);
+    uint64_t credited = 0;
     if (future) {
-        atomic_fetch_and(&future->signal.word, ~(uint64_t)FX_CREDITED);
+        credited = atomic_fetch_and(&future->signal.word, ~(uint64_t)FX_CREDITED) & FX_CREDITED;
         job.code = FX_JOB_FIRST;
     }
     fx__sched_settle(&pool->crew.sched, -1);
@@ -15,7 +16,7 @@ static int start_on(fx_pool *pool, fx_job job) {
     if (error) {
         fx__sched_settle(&pool->crew.sched, 1);
         if (future)
-            atomic_fetch_or(&future->signal.word, FX_CREDITED);
+            atomic_fetch_or(&future->signal.word, credited);
     }
     return error;
 }
@@ -57,6 +58,21 @@ static bool wants_worker_for_timer(fx_pool *pool) {
     return can_grow(pool) && fx__credits_used(&pool->crew.sched) >= pool->queue_capacity;
 }
 
+/* A worker that is still starting does not count as free, so a waiter would run a job that was
+ * queued for it. In a short pool the job is therefore its first. In a full one, that would jump the
+ * queue. */
+static int admit_due_locked(fx_pool *pool, fx_job job) {
+    int error = 0;
+    if (fx__is_short(pool, atomic_load(&pool->size))) {
+        if ((error = start_on(pool, job)) == 0)
+            return 0;
+    } else if (wants_worker_for_timer(pool)) {
+        error = fx__pool_start_worker(pool, FX_NO_JOB);
+    }
+    return atomic_load(&pool->size) > 0 ? fx__crew_push_due(&pool->crew, job, FX_INBOX_SHORT)
+                                        : error;
+}
+
 int fx__pool_admit_due(fx_executor *executor, fx_job job) {
     fx_pool *pool = (fx_pool *)executor;
     int result = FX_PUSH_SHORT;
@@ -65,9 +81,7 @@ int fx__pool_admit_due(fx_executor *executor, fx_job job) {
     if (result != FX_PUSH_SHORT)
         return result;
     fx__lock(&executor->lock);
-    result = wants_worker_for_timer(pool) ? fx__pool_start_worker(pool, FX_NO_JOB) : 0;
-    if (atomic_load(&pool->size) > 0)
-        result = fx__crew_push_due(&pool->crew, job, FX_INBOX_SHORT);
+    result = admit_due_locked(pool, job);
     fx__unlock(&executor->lock);
     return result;
 }

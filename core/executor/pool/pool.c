@@ -45,7 +45,7 @@ static void free_pool(fx_executor *executor) {
 
 const fx_executor_ops fx__pool_ops = {.admit = fx__pool_admit,
                                       .admit_due = fx__pool_admit_due,
-                                      .free_credit = fx__crew_free_credit,
+                                      .cancelled = fx__crew_cancelled,
                                       .lend = lend,
                                       .await_idle = fx__crew_await_idle,
                                       .stats = pool_stats,

@@ -12,24 +12,35 @@ enum {
     PREFETCH_DISTANCE = 8
 };
 
-void fx__queue_free_credit(fx_executor *executor) {
-    fx_queue *queue = (fx_queue *)executor;
-    uint64_t freed = atomic_fetch_add(&queue->freed, 1) + 1;
-    fx__queue_wake_for_room(queue);
-    if (freed % FEWEST_SWEPT != 0)
-        return;
-    /* Cancelled tasks must not pile up behind a long one. A sweep is paid for by their number. */
+/* Dead jobs must not pile up behind a long one. A sweep is paid for by their number. */
+static void sweep_if_worthwhile(fx_queue *queue) {
     fx__lock(&queue->lock);
-    if ((int64_t)(freed - queue->swept_at) >= fx__queue_waiting(queue)) {
-        queue->swept_at = freed;
+    uint64_t gone = atomic_load(&queue->freed) + atomic_load(&queue->executor.cancelled);
+    int64_t listed = fx__queue_waiting(queue) + atomic_load(&queue->executor.due);
+    if (2 * (int64_t)(gone - queue->swept_at) >= listed) {
+        queue->swept_at = gone;
         fx__queue_sweep(queue);
     }
     fx__unlock(&queue->lock);
 }
 
+void fx__queue_free_credit(fx_queue *queue) {
+    uint64_t freed = atomic_fetch_add(&queue->freed, 1) + 1;
+    fx__queue_wake_for_room(queue);
+    if (freed % FEWEST_SWEPT == 0)
+        sweep_if_worthwhile(queue);
+}
+
+void fx__queue_cancelled(fx_executor *executor, bool had_credit) {
+    if (had_credit)
+        fx__queue_free_credit((fx_queue *)executor);
+    else
+        sweep_if_worthwhile((fx_queue *)executor);
+}
+
 void fx__queue_drop(fx_queue *queue, fx_job job, int error, fx_unstarted_fn each, void *context) {
     if (queue->hands_off && fx__job_has_credit(job))
-        fx__queue_free_credit(&queue->executor);
+        fx__queue_free_credit(queue);
     else
         fx__queue_wake_for_room(queue);
     fx__executor_drop(&queue->executor, job, error, each, context);

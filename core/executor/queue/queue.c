@@ -76,7 +76,7 @@ static void free_queue(fx_executor *executor) {
 #define QUEUE_OPS(on_fibers)                                                                       \
     {                                                                                              \
         .admit = fx__queue_admit, .admit_due = fx__queue_admit_due,                                \
-        .free_credit = fx__queue_free_credit, .await_idle = await_idle, .stats = queue_stats,      \
+        .cancelled = fx__queue_cancelled, .await_idle = await_idle, .stats = queue_stats,          \
         .take_turn = fx__queue_take_turn, .drop_turn = fx__queue_drop_turn, .close = close_queue,  \
         .interrupt = interrupt, .drain = fx__queue_drain, .wind_down = wind_down,                  \
         .lend = fx__queue_lend, .help = fx__queue_help, .is_at_limit = is_at_limit,                \

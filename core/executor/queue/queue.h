@@ -66,7 +66,7 @@ typedef struct {
     fx_item *oldest;           /* all older than those in `posted` */
     fx_counter running;        /* jobs in progress */
     _Atomic(uint64_t) started; /* jobs that have had a credit, and were taken alive */
-    uint64_t swept_at;         /* `freed` when the dead items were last dropped */
+    uint64_t swept_at;         /* `freed` + the cancels, when dead items were last dropped */
     _Atomic(uint64_t) completed;
 } fx_queue;
 
@@ -122,7 +122,9 @@ bool fx__queue_pass_duty(fx_queue *queue);
 
 int fx__queue_admit(fx_executor *executor, fx_job job, int64_t timeout);
 int fx__queue_admit_due(fx_executor *executor, fx_job job);
-void fx__queue_free_credit(fx_executor *executor);
+void fx__queue_cancelled(fx_executor *executor, bool had_credit);
+
+void fx__queue_free_credit(fx_queue *queue);
 
 /* Counts a turn that is not among their jobs as unfinished work in `above` and each executor above
  * that. Returns the first that needs no telling, since it is running the caller; or NULL. */
@@ -143,12 +145,14 @@ int fx__queue_ask_turn(fx_queue *queue, fx_job own);
 /* Drops the lock, and does what follows from the changes made under it. The queue may end. */
 void fx__queue_unlock(fx_queue *queue);
 
+/* An extra turn, for one task at most. Returns whether a job ran. */
+bool fx__queue_run_oldest(fx_queue *queue);
+
 /* Has the parent give an express queue a turn at once. */
 void fx__queue_hurry(fx_queue *express);
 
 /* For fx_executor_ops. */
 void fx__queue_take_turn(fx_executor *executor, bool has_duty);
-bool fx__queue_help(fx_executor *executor);
 void fx__queue_drop_turn(fx_executor *executor, int error, fx_unstarted_fn each, void *context);
 void fx__queue_drain(fx_executor *executor, fx_unstarted_fn each, void *context);
 
@@ -157,7 +161,9 @@ void fx__queue_drain(fx_executor *executor, fx_unstarted_fn each, void *context)
 /* Runs a claimed task as the queue's. `weight` is that of its sample, or 0. */
 void fx__queue_run_task(fx_queue *queue, const fx_item *item, uint64_t weight);
 
-/* For fx_executor_ops. */
+/* ---- Helping (help.c), for fx_executor_ops */
+
 void fx__queue_lend(fx_executor *executor, fx_future *future);
+bool fx__queue_help(fx_executor *target, fx_executor *host, fx_future *task);
 
 #endif

@@ -2,7 +2,6 @@
 #include "core/executor/queue/queue.h"
 
 #include "core/executor/hooks.h"
-#include "core/executor/shift.h"
 
 static int call(fx_queue *queue, fx_job job, uint64_t weight) {
     return fx__call_hooked(&queue->executor, job, weight ? &queue->samples->sampler : NULL, weight);
@@ -21,7 +20,7 @@ static void count_end(fx_queue *queue, fx_job job, bool failed) {
         atomic_fetch_add(&queue->failed, 1);
     }
     if (fx__unlikely(queue->hands_off) && fx__job_has_credit(job))
-        fx__queue_free_credit(&queue->executor);
+        fx__queue_free_credit(queue);
 }
 
 static void run_plain(fx_queue *queue, fx_job job, uint64_t weight) {
@@ -57,19 +56,4 @@ void fx__queue_run_task(fx_queue *queue, const fx_item *item, uint64_t weight) {
         run_plain(queue, item->job, weight);
     if (fx__record_is_dirty(&self->record))
         fx__record_clean(&self->record);
-}
-
-/* The task runs in its waiter's place. Its item stays in the list, dead. */
-void fx__queue_lend(fx_executor *executor, fx_future *future) {
-    fx_queue *queue = (fx_queue *)executor;
-    uint64_t word = fx__future_claim(future, 0);
-    if (!word)
-        return;
-    fx_item item = {.job = {(word & FX_CREDITED) ? FX_JOB_FUTURE : FX_JOB_DUE, future}};
-    if ((word & FX_CREDITED) && !queue->hands_off)
-        fx__queue_free_credit(executor);
-    fx_shift shift;
-    fx__shift_begin(&shift, executor, &queue->stop);
-    fx__queue_run_task(queue, &item, 0);
-    fx__shift_end(&shift);
 }

@@ -2,6 +2,7 @@
 #include "core/executor/queue/queue.h"
 
 #include "core/base/clock.h"
+#include "core/base/fp_mode.h"
 #include "core/base/unwind.h"
 #include "core/executor/shift.h"
 
@@ -216,9 +217,14 @@ static bool run_jobs(fx_queue *queue, bool *has_duty, bool one_task) {
         slice s = {.ends = queue->oldest && !one_task ? fx__deadline(SLICE) : 0};
         fx_shift shift;
         fx__shift_begin(&shift, &queue->executor, &queue->stop);
-        do
+        /* On a fiber, each task starts in its carrier's mode. */
+        bool resets_fp = queue->executor.ops->runs_fibers;
+        fx_fp_mode fp_mode = resets_fp ? fx__fp_mode() : 0;
+        do {
             run_taken(queue, &item, one_task);
-        while (!is_stopping(queue) && goes_on(queue, &s) && take_next(queue, &item));
+            if (resets_fp)
+                fx__use_fp_mode(fx__fp_mode(), fp_mode);
+        } while (!is_stopping(queue) && goes_on(queue, &s) && take_next(queue, &item));
         fx__shift_end(&shift);
     }
     *has_duty = leave(queue);
@@ -257,10 +263,6 @@ void fx__queue_take_turn(fx_executor *executor, bool has_duty) {
 }
 
 /* A task beyond the one that the waiter needs might itself wait for the waiter. */
-bool fx__queue_help(fx_executor *executor) {
-    /* A worker may also wait outside any job: in a thread hook, or in a fork that it has stolen. */
-    const fx_executor *end = fx__queue_announce_turn(executor->parent);
-    bool any = take_turn((fx_queue *)executor, false, true);
-    fx__queue_retract_turn(executor->parent, end);
-    return any;
+bool fx__queue_run_oldest(fx_queue *queue) {
+    return take_turn(queue, false, true);
 }
