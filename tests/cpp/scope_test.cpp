@@ -19,6 +19,51 @@ TEST(results_outlive_their_scope_but_captures_do_not) {
     });
 }
 
+namespace {
+
+counted make_counted() {
+    return {};
+}
+
+const counted &pass_on(const counted &input) {
+    return input;
+}
+
+counted never_recovers(const std::exception_ptr &) {
+    return CHECK(false), counted();
+}
+
+// How many results outlive the scope, when only the future that `follow` returns is kept.
+template <class Follow> int results_kept(fx::executor_ref pool, Follow follow) {
+    auto last = [&] {
+        fx::scope scope(pool);
+        auto followed = follow(scope.fork(make_counted));
+        scope.join();
+        return followed;
+    }();
+    CHECK(last.wait(fx::forever) && pool.await_idle());
+    int kept = counted::alive;
+    last = {};
+    CHECK(counted::alive == 0);
+    return kept;
+}
+
+} // namespace
+
+TEST(a_subtasks_result_lasts_as_long_as_steps_pass_it_on) {
+    on_each_executor([](fx::executor_ref pool) {
+        auto kept = [&](auto follow) { return results_kept(pool, follow); };
+        auto address = [](const counted &input) { return &input; };
+        CHECK(kept([](auto f) { return f.then(pass_on); }) == 1);
+        CHECK(kept([&](auto f) { return f.then(address); }) == 1);
+        CHECK(kept([&](auto f) { return f.then(pool, pass_on).then(pass_on); }) == 1);
+        CHECK(kept([](auto f) { return f.recover(never_recovers).recover(never_recovers); }) == 1);
+        CHECK(kept([](auto f) { return f.recover(never_recovers).then(pass_on).then(pass_on); }) ==
+              1);
+        CHECK(kept([](auto f) { return f.then([](const counted &) { return 1; }); }) == 0);
+    });
+}
+
 TEST(both_the_join_and_the_future_throw_a_subtasks_exception) {
     on_each_executor([](fx::executor_ref pool) {
         fx::scope scope(pool);

@@ -128,19 +128,20 @@ template <class F, class T, bool = fits_word<F> && !needs_box<T>()> class closur
     void *arg_;
 };
 
-template <class F, class T> class closure<F, T, false> {
+// The form whose argument is a Box.
+template <class Box> class boxed_closure {
   public:
-    template <class From>
-    closure(std::in_place_t, From &&fn)
-        : box_(new box<F, T>(std::in_place, std::forward<From>(fn))) {
+    template <class... From>
+    boxed_closure(std::in_place_t, From &&...from)
+        : box_(new Box(std::in_place, std::forward<From>(from)...)) {
     }
 
     template <class... Input> static int call(void *arg, void **result, Input... input) noexcept {
-        return static_cast<box<F, T> *>(arg)->call(result, input...);
+        return static_cast<Box *>(arg)->call(result, input...);
     }
 
     static void cleanup(void *arg) noexcept {
-        delete static_cast<box<F, T> *>(arg);
+        delete static_cast<Box *>(arg);
     }
 
     void *arg() const noexcept {
@@ -152,7 +153,12 @@ template <class F, class T> class closure<F, T, false> {
     }
 
   private:
-    std::unique_ptr<box<F, T>> box_;
+    std::unique_ptr<Box> box_;
+};
+
+template <class F, class T> class closure<F, T, false> : public boxed_closure<box<F, T>> {
+  public:
+    using boxed_closure<box<F, T>>::boxed_closure;
 };
 
 // A closure's `call` as an fx_call_fn, and as an fx_run_fn.

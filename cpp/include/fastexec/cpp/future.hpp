@@ -45,7 +45,28 @@ template <class F, class T> struct recover_step {
     F fn;
 };
 
-template <class Step> struct step_with_home : Step { result_home home; };
+// The box of a step whose input may be a subtask's result. While steps pass a result on, the
+// library puts off the first cleanup in their chain. A subtask has no cleanup, so this box is what
+// stays, and it must hold the result's home until the step is known not to pass the result on.
+template <class Step, class T> struct box_with_home : box<Step, T> {
+    box_with_home(std::in_place_t, Step &&step, result_home of_input)
+        : box<Step, T>(std::in_place, std::move(step)), home(std::move(of_input)) {
+    }
+
+    int call(void **result, void *input) noexcept {
+        int code = box<Step, T>::call(result, input);
+        if (code || *result != input)
+            home.reset();
+        return code;
+    }
+
+    int call(void **result, int failure) noexcept {
+        home.reset();
+        return box<Step, T>::call(result, failure);
+    }
+
+    result_home home;
+};
 
 template <class Closure, class Input>
 int call_step(void *arg, Input input, void **result) noexcept {
@@ -121,15 +142,10 @@ template <class T> class future : detail::home_of<detail::needs_box<T>()> {
     /// Gives a failure or cancellation to `fn(std::exception_ptr)`, inline, for a result instead.
     /// This future is left as by then().
     template <class F> future recover(F &&fn) {
-        using step = detail::recover_step<std::decay_t<F>, T>;
-        using closure = detail::closure<step, T>;
+        auto made = closure_for<T>(detail::recover_step<std::decay_t<F>, T>{std::forward<F>(fn)});
         fx_step native_step = {};
-        native_step.recover = detail::call_step<closure, int>;
-        closure made(std::in_place, step{std::forward<F>(fn)});
-        future next = add<T>(native_step, made);
-        if constexpr (detail::needs_box<T>())
-            next.home = this->home; // a success passes on, and stays where it is
-        return next;
+        native_step.recover = detail::call_step<decltype(made), int>;
+        return add<T>(native_step, made);
     }
 
     /// The handle, which stays this object's. Its result means nothing to C code.
@@ -146,21 +162,20 @@ template <class T> class future : detail::home_of<detail::needs_box<T>()> {
         return native();
     }
 
+    template <class Result, class Step> auto closure_for(Step step) const {
+        if constexpr (detail::needs_box<T>())
+            return detail::boxed_closure<detail::box_with_home<Step, Result>>(
+                std::in_place, std::move(step), this->home);
+        else
+            return detail::closure<Step, Result>(std::in_place, std::move(step));
+    }
+
     template <class F> auto add_then(fx_executor *executor, F &&fn) {
         using result = typename detail::then_result<F, T>::type;
-        using plain = detail::then_step<std::decay_t<F>, T>;
-        using step =
-            std::conditional_t<detail::needs_box<T>(), detail::step_with_home<plain>, plain>;
-        using closure = detail::closure<step, result>;
+        auto made = closure_for<result>(detail::then_step<std::decay_t<F>, T>{std::forward<F>(fn)});
         fx_step native_step = {};
-        native_step.then = detail::call_step<closure, void *>;
+        native_step.then = detail::call_step<decltype(made), void *>;
         native_step.executor = executor;
-        closure made(std::in_place, [&] {
-            if constexpr (detail::needs_box<T>())
-                return step{{std::forward<F>(fn)}, this->home};
-            else
-                return step{std::forward<F>(fn)};
-        }());
         return add<result>(native_step, made);
     }
 
