@@ -183,14 +183,28 @@ TEST(dependencies_give_the_serial_result) {
     });
 }
 
-TEST(a_group_left_without_a_join_reports_its_exception) {
-    for (int parallelism : {1, 2}) {
-        {
-            fx::forkjoin pool(logged_forkjoin(parallelism));
-            fx::group group(pool);
-            while (group.fork([token = counted()] { throw oops("unjoined"); })) {
-            }
+static void leave_a_failed_group(fx::forkjoin_ref pool) {
+    {
+        fx::group group(pool);
+        while (group.fork([token = counted()] { throw oops("unjoined"); })) {
         }
-        CHECK(take_reports() == messages{"unjoined"});
     }
+    CHECK(take_reports() == messages{"unjoined"});
+}
+
+TEST(a_group_left_without_a_join_reports_its_exception) {
+    on_each_forkjoin([](fx::forkjoin &pool) { leave_a_failed_group(pool); });
+}
+
+TEST(a_group_reports_to_a_pool_whose_executor_is_shut_down) {
+    on_each_forkjoin([](fx::forkjoin &pool) {
+        auto last_task = pool.executor().submit([&] {
+            pool.executor().shutdown();
+            leave_a_failed_group({});
+        });
+        last_task.get();
+        pool.executor().shutdown_now();
+        CHECK(pool.executor().await_termination());
+        leave_a_failed_group(pool);
+    });
 }

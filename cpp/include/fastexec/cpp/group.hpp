@@ -32,7 +32,7 @@ class group {
     group &operator=(const group &) = delete;
 
     /// Without a join, cancels the children that have not started and waits for the others. An
-    /// exception of theirs then goes to the pool's `on_failure`.
+    /// exception of theirs then goes to the pool's `on_failure`, on this thread.
     ~group() {
         if (!joined_)
             abandon();
@@ -101,11 +101,15 @@ class group {
             report(code);
     }
 
-    // A task that fails with the code is the way to the pool's handler.
+    // A task that fails with the code is the way to the pool's handler. Under a limit the caller
+    // runs it, so the pool's executor can neither refuse nor discard it.
     void report(int code) const noexcept {
         auto fail = [](void *arg) noexcept { return detail::from_word<int>(arg); };
+        auto submit = [](void *arg) noexcept {
+            return fx_forkjoin_submit_task(nullptr, static_cast<fx_task *>(arg), nullptr);
+        };
         fx_task task = {fail, nullptr, detail::to_word(code), nullptr, "group"};
-        if (fx_forkjoin_submit_task(pool_.native(), &task, nullptr) == 0)
+        if (fx_forkjoin_limit(pool_.native(), 1, submit, &task) == 0)
             return;
         const fx_reason *reason = fx_reason_retain(code);
         fx_failure failure = {code, &task, nullptr, reason ? reason->message : nullptr};
