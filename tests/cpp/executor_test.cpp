@@ -218,6 +218,21 @@ TEST(a_queue_keeps_its_order_and_destroys_what_it_drops) {
     CHECK(error_from([&] { serial.execute(never_runs()); }) == -ESHUTDOWN);
 }
 
+// Or a lambda that captured a queue by value would get a new one, and wait for that when destroyed.
+static_assert(!std::is_constructible_v<fx::queue, fx::queue &>);
+static_assert(std::is_nothrow_move_constructible_v<fx::queue> &&
+              std::is_nothrow_move_assignable_v<fx::queue>);
+
+TEST(a_queue_on_a_queue_waits_for_its_parent) {
+    fx::executor pool(logged(2));
+    fx::queue outer(pool), inner(outer, 1);
+    std::optional<blocker> busy(outer);
+    auto task = inner.submit([] {});
+    CHECK(!task.wait(1ms));
+    busy.reset();
+    task.get();
+}
+
 TEST(errors_name_their_cause) {
     std::string text;
     try {

@@ -194,6 +194,12 @@ class queue : public executor {
         config.priority = priority;
         detail::check(fx_executor_create_queue(&native_, parent.native(), &config));
     }
+
+    /// If this made a queue on its argument, so would a lambda that captures a queue by value.
+    queue(const queue &) = delete; // for a queue on a queue, write queue(parent, 1)
+    queue &operator=(const queue &) = delete;
+    queue(queue &&) noexcept = default;
+    queue &operator=(queue &&) noexcept = default;
 };
 
 } // namespace fx
