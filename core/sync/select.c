@@ -24,7 +24,13 @@ typedef struct {
 /* ---- A future as a case. It wakes the select, which then finds it by trying. */
 
 static bool has_ended(fx_future *future) {
-    return (fx__future_word(future) & FX_DONE) || fx__future_is_stranded(future);
+    return fx__future_word(future) & FX_DONE;
+}
+
+static int try_future(fx_future *future) {
+    if (has_ended(future))
+        return 0;
+    return fx__future_is_stranded(future) ? -ECHILD : -EAGAIN;
 }
 
 static bool watch(fx_future *future, fx_offer *offer) {
@@ -53,7 +59,7 @@ static int try_case(const fx_case *one) {
     if (is_off(one))
         return -EAGAIN;
     if (is_future(one))
-        return has_ended(one->future) ? 0 : -EAGAIN;
+        return try_future(one->future);
     return fx__channel_try(one->channel, one->kind, one->item);
 }
 

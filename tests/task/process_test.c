@@ -144,7 +144,12 @@ static void use_inherited(fx_future **futures) {
         CHECK(fx_future_all_of(&futures[i], 1, &made) == -ECHILD);
         CHECK(fx_future_on_done(futures[i], hear_nothing, NULL) == -ECHILD);
         CHECK(fx_completion_queue_add(inherited, futures[i], NULL) == -ECHILD);
+        fx_case cases[] = {FX_AWAITS(NULL), FX_AWAITS(futures[i])};
+        size_t chosen = 0;
+        CHECK(fx_select(cases, 2, FX_FOREVER, &chosen) == -ECHILD && chosen == 1);
+        CHECK(fx_select(cases, 2, 0, &chosen) == -ECHILD);
     }
+    CHECK(fx_select(&(fx_case)FX_AWAITS(futures[ENDED]), 1, 0, &(size_t){0}) == 0);
     /* One that had ended is as good as any, and does not taint what is made from it. */
     pledge p = make_pledge();
     CHECK(fx_future_all_of((fx_future *[]){futures[ENDED], p.future}, 2, &made) == 0);

@@ -46,9 +46,10 @@ typedef struct {
  * @param cases        The cases. A channel or future may be in several.
  * @param count        How many there are.
  * @param timeout      Nanoseconds; 0 or less only tries.
- * @param[out] chosen  Receives the index of the case, when the result is 0 or -EPIPE.
+ * @param[out] chosen  Receives the index of the case, when the result is 0, -EPIPE or -ECHILD.
  * @retval 0           That item was sent or received, or that future has ended.
  * @retval -EPIPE      That case's channel is closed, and for a receive also empty.
+ * @retval -ECHILD     That case's future is pending on a pool that was inherited through `fork()`.
  * @retval -ETIMEDOUT  None could happen in time.
  * @retval -EINTR      None can happen, and the calling task is interrupted.
  * @retval -EDEADLK    Every case is a future for which fx_future_get() would return that.

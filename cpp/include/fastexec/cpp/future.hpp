@@ -91,7 +91,7 @@ template <class T> class future : detail::home_of<detail::needs_box<T>()> {
         return handle_ && !followed_;
     }
 
-    /// Whether get() would not wait.
+    /// Whether it has an outcome to take.
     bool ready() const noexcept {
         return valid() && fx_future_state(native()) != FX_FUTURE_PENDING;
     }
