@@ -73,16 +73,34 @@ static void *carrier_main(void *arg) {
     return NULL;
 }
 
-static int start_carriers(fiber_executor *fibers, unsigned count, size_t stack_size) {
-    fx_executor *executor = &fibers->crew.executor;
-    /* All exist before any runs, so nothing here needs the lock. */
+/* No other thread may exist yet: a carrier is counted as a worker before it is complete. */
+static int add_carriers(fiber_executor *fibers, unsigned count, size_t stack_size) {
     for (unsigned i = 0; i < count; i++) {
         fx_carrier *carrier = fx__carrier_new(&fibers->crew, stack_size);
         if (!carrier)
             return -ENOMEM;
         carrier->poller.shared = &fibers->io;
     }
-    fx__sched_allow_local(executor->sched, count > 1);
+    fx__sched_allow_local(&fibers->crew.sched, count > 1);
+    return 0;
+}
+
+/* The carriers are older than the watcher, so they have to be told of it. The stall thread does not
+ * read these two fields. */
+static int watch_carriers(fx_executor *executor, fx_stall_hook hook, int64_t threshold) {
+    int error = fx__stalls_start(executor, hook, threshold);
+    if (error || !hook)
+        return error;
+    for (unsigned i = 0; i < fx__worker_count(executor->sched); i++) {
+        fx_worker *worker = fx__worker_at(executor->sched, i);
+        worker->timesheet.watcher = executor->sched->watcher;
+        worker->turn.shows_names = true;
+    }
+    return 0;
+}
+
+static int start_carriers(fiber_executor *fibers, unsigned count) {
+    fx_executor *executor = &fibers->crew.executor;
     for (; fibers->started < count; fibers->started++) {
         fx_carrier *carrier = carrier_at(executor, fibers->started);
         int error = fx__thread_start(fibers->crew.launcher, fibers->started, &carrier->thread,
@@ -165,13 +183,15 @@ static int set_up(fiber_executor *fibers, const fx_fiber_config *config) {
     if (!error)
         error = fx__crew_init(&fibers->crew, &threads, sched);
     if (!error)
-        error = fx__stalls_start(executor, config->on_stall, config->stall_threshold);
+        error = add_carriers(fibers, carriers, config->stack_size);
+    if (!error)
+        error = watch_carriers(executor, config->on_stall, config->stall_threshold);
     if (error) {
         fx__owner_release(&executor->owner);
         return error;
     }
     fibers->io.force_epoll = config->force_epoll;
-    error = start_carriers(fibers, carriers, config->stack_size);
+    error = start_carriers(fibers, carriers);
     if (error) {
         executor->settings.on_terminate = NULL; /* the caller never had an executor */
         fx_executor_destroy(executor);

@@ -307,6 +307,17 @@ TEST(creation_unwinds_when_the_third_of_eight_carriers_cannot_start) {
     assert_true(hooks.starts == 2 && hooks.exits == 2 && hooks.ends == 0);
 }
 
+static void ignore_stall(const fx_stall *stall, void *context) {
+}
+
+/* For ThreadSanitizer. The more carriers, the likelier that the stall thread looks meanwhile. */
+TEST(the_stall_thread_sees_no_carrier_half_made) {
+    fx_fiber_config config = on_carriers(16);
+    config.on_stall = ignore_stall;
+    for (int round = 0; round < 50; round++)
+        assert_int_equal(fx_executor_destroy(make_fibers(config)), 0);
+}
+
 #define OPENED(test) cmocka_unit_test_teardown(test, close_all)
 
 int main(void) {
@@ -327,6 +338,7 @@ int main(void) {
         OPENED(a_fiber_cannot_wait_for_its_own_executor),
         cmocka_unit_test(hooks_run_and_may_wait),
         cmocka_unit_test(creation_unwinds_when_the_third_of_eight_carriers_cannot_start),
+        cmocka_unit_test(the_stall_thread_sees_no_carrier_half_made),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
