@@ -9,8 +9,12 @@ enum {
 };
 
 /* Writes prefix"text", or nothing for NULL, in under FX_QUOTED_SIZE bytes, and returns their end.
- * No text can end the line or pass for part of it. A signal handler may call this. */
+ * No text can end the line, pass for part of it, or make it invalid UTF-8. A signal handler may
+ * call this. */
 char *fx__quote(char *out, const char *prefix, const char *text);
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+size_t fx__character_length(const char *text);
 
 /* How much of `text` fits in `most` bytes, without splitting a UTF-8 character. */
 size_t fx__fitting_length(const char *text, size_t most);

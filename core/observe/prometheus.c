@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "core/base/no_cancel.h"
+#include "core/base/quote.h"
 
 #include <fastexec/prometheus.h>
 #include <fastexec/stats.h>
@@ -29,27 +30,9 @@ static int take_snapshot(fx_executor *executor, snapshot *pool) {
 
 /* ---- Labels */
 
-/* The length of the UTF-8 character at `text`, or 0 if there is none. */
-static size_t character_length(const unsigned char *text) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80)
-        return 1;
-    if (text[0] < 0xc0 || text[0] >= 0xf8)
-        return 0;
-    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
-}
-
 static char *escape(char *out, const char *name) {
     while (*name) {
-        size_t length = character_length((const unsigned char *)name);
+        size_t length = fx__character_length(name);
         if (length == 0)
             out = stpcpy(out, "\xef\xbf\xbd"); /* the replacement character */
         else if (*name == '\n' || *name == '"' || *name == '\\')
