@@ -83,19 +83,24 @@ static int number_copies(snapshot *pools, size_t count) {
 
 typedef struct {
     FILE *stream;
+    bool is_short; /* a memory stream that cannot grow says so in no other way */
     size_t used;
     char text[1024];
 } writer;
 
+static void write_through(writer *out, const char *text, size_t length) {
+    out->is_short |= fwrite(text, 1, length, out->stream) != length;
+}
+
 static void drain(writer *out) {
-    fwrite(out->text, 1, out->used, out->stream);
+    write_through(out, out->text, out->used);
     out->used = 0;
 }
 
 static inline void put_bytes(writer *out, const char *text, size_t length) {
     if (length > sizeof out->text - out->used) {
         drain(out);
-        fwrite(text, 1, length, out->stream);
+        write_through(out, text, length);
         return;
     }
     memcpy(out->text + out->used, text, length);
@@ -275,7 +280,7 @@ static int write_all(FILE *stream, const snapshot *pools, size_t count) {
             write_sample(&out, m, &pools[i]);
     }
     drain(&out);
-    if (fflush(stream) == 0 && !ferror(stream))
+    if (fflush(stream) == 0 && !ferror(stream) && !out.is_short)
         return 0;
     return errno ? -errno : -EIO;
 }

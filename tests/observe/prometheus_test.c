@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 static fx_executor *named(const char *name, int64_t capacity) {
@@ -100,12 +101,38 @@ TEST(a_stream_that_fails_and_bad_arguments_give_errors) {
     fx_executor_destroy(pools[0]);
 }
 
+/* Such a stream drops text without setting its error flag. */
+TEST(a_memory_stream_that_cannot_grow_gives_an_error) {
+    if (kit_rounds(100) != 100)
+        skip(); /* sanitizers and emulators need address space of their own */
+    static const char filler[4096];
+    fx_executor *pool = named("short", 1);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    assert_int_equal(fseek(out, 64 << 20, SEEK_SET), 0);
+
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_AS, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}), 0);
+    while (fwrite(filler, 1, sizeof filler, out) == sizeof filler) {
+    }
+    int error = fx_write_prometheus(out, &pool, 1);
+    assert_int_equal(setrlimit(RLIMIT_AS, &usual), 0);
+
+    assert_int_equal(error, -ENOMEM);
+    fclose(out);
+    free(text);
+    fx_executor_destroy(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_pool_has_its_own_series_and_names_stay_text),
         cmocka_unit_test(a_long_name_is_written_whole),
         cmocka_unit_test(promtool_accepts_the_text),
         cmocka_unit_test(a_stream_that_fails_and_bad_arguments_give_errors),
+        cmocka_unit_test(a_memory_stream_that_cannot_grow_gives_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
