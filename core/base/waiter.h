@@ -26,6 +26,7 @@ typedef struct {
     struct fx_future_owner *owner; /* the executor that this thread or fiber works for */
     struct fx_worker *worker;      /* its worker or carrier there */
     struct fx_shift *shift;        /* if it is working for another executor than that one's */
+    struct fx_walk *walk;          /* if it is passing a shutdown down to queues */
     struct fx_listener *deferred;  /* listeners put off to bound the stack */
     struct fx_tap *due_taps;       /* interrupts that it has yet to pass on */
     unsigned relaying;             /* passes over those, nested on this stack */

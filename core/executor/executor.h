@@ -101,7 +101,10 @@ struct fx_executor {
     _Atomic(fx_attachment *) timers;
 
     fx_lock lock; /* orders changes of state against adding a worker or attaching timers */
-    _Atomic(unsigned) drainers; /* calls of shutdown-now that are emptying the queue */
+    _Atomic(unsigned) drainers; /* calls of shutdown-now that have yet to empty the queue */
+    _Atomic(unsigned) stops; /* those of them that have yet to begin; each is one of the `users` */
+    unsigned listings; /* under the parent's lock: 1 until termination, and 1 for each walk at it */
+    atomic_bool keeps_queues_open; /* from shutdown until it is idle, for its tasks to fork into */
     _Atomic(size_t) sources; /* that may add jobs: 1 until shutdown, and fx__executor_keep_open() */
     _Atomic(size_t) users;   /* that put off termination: 1 for the sources, each thread or call */
     fx_wait_queue changed;   /* woken when a drain ends, and at termination */
@@ -122,7 +125,7 @@ int fx__executor_init(fx_executor *executor, const fx_executor_ops *ops, const c
 /* NULL unless the owner is an executor. */
 fx_executor *fx__executor_of(fx_future_owner *owner);
 
-/* The pool under a queue that has not terminated; any other executor itself. */
+/* The pool under a queue; any other executor itself. */
 static inline fx_executor *fx__executor_root(fx_executor *executor) {
     while (executor->parent)
         executor = executor->parent;
@@ -186,8 +189,9 @@ void fx__executor_let_close(fx_executor *executor);
 bool fx__executor_keep_alive(fx_executor *executor);
 void fx__executor_let_end(fx_executor *executor);
 
-/* Under the parent's lock. Makes a new queue its child. Returns 0 or -ESHUTDOWN. */
-int fx__executor_adopt(fx_executor *parent, fx_executor *child);
+/* Follows anything that may have left the executor idle, with no lock held. If it is keeping its
+ * queues open for its tasks, and has none left, they may now end. */
+void fx__executor_review_queues(fx_executor *executor);
 
 /* Waits until no shutdown-now is emptying the queue. */
 void fx__executor_await_drain(fx_executor *executor);

@@ -6,6 +6,8 @@
 #include "core/base/clock.h"
 #include "core/base/counter.h"
 #include "core/base/unwind.h"
+#include "core/executor/children.h"
+#include "core/executor/crew.h"
 #include "core/executor/shift.h"
 #include "core/task/relay.h"
 
@@ -35,51 +37,6 @@ static void run_terminate_hook(fx_executor *executor) {
     self->worker = worker;
 }
 
-int fx__executor_adopt(fx_executor *parent, fx_executor *child) {
-    if (atomic_load(&parent->state) != FX_EXECUTOR_RUNNING)
-        return -ESHUTDOWN;
-    fx__executor_keep_open(parent);
-    if (!parent->has_had_children) {
-        parent->has_had_children = true;
-        atomic_store(&parent->owner.in_family, true);
-    }
-    child->parent = parent;
-    LIST_INSERT_HEAD(&parent->children, child, sibling);
-    return 0;
-}
-
-static void leave_parent(fx_executor *child) {
-    fx_executor *parent = child->parent;
-    fx__lock(&parent->lock);
-    LIST_REMOVE(child, sibling);
-    fx__unlock(&parent->lock);
-    fx__executor_let_close(parent);
-}
-
-/* The child after `previous`, or the first if that is NULL. It is kept alive for the caller, who
- * keeps `previous` alive, and so on the list. */
-static fx_executor *keep_next_child(fx_executor *parent, fx_executor *previous) {
-    fx__lock(&parent->lock);
-    fx_executor *child = previous ? LIST_NEXT(previous, sibling) : LIST_FIRST(&parent->children);
-    while (child && !fx__executor_keep_alive(child))
-        child = LIST_NEXT(child, sibling);
-    fx__unlock(&parent->lock);
-    return child;
-}
-
-/* Calls `visit` on the executor, which the caller keeps alive, and on all the queues below it.
- * After a visit an executor is shut down, and so gains no more. */
-static void visit_family(fx_executor *executor, void (*visit)(fx_executor *, void *), void *arg) {
-    visit(executor, arg);
-    if (!executor->has_had_children)
-        return;
-    for (fx_executor *child = keep_next_child(executor, NULL), *next; child; child = next) {
-        visit_family(child, visit, arg);
-        next = keep_next_child(executor, child);
-        fx__executor_let_end(child);
-    }
-}
-
 void fx__executor_let_end(fx_executor *executor) {
     if (atomic_fetch_sub(&executor->users, 1) != 1)
         return;
@@ -90,7 +47,7 @@ void fx__executor_let_end(fx_executor *executor) {
     if (fx__has_waiters(&executor->changed))
         fx__wake_all(&executor->changed);
     if (executor->parent)
-        leave_parent(executor);
+        fx__executor_leave_parent(executor);
     fx__owner_release(&executor->owner);
 }
 
@@ -116,46 +73,83 @@ static void advance(fx_executor *executor, int state) {
         timers->ops->shutdown(timers, state == FX_EXECUTOR_STOPPING);
 }
 
-static void drop_first_source(fx_executor *executor) {
+static void drop_first_source(fx_executor *executor, const fx_viewer *unused) {
+    (void)unused;
     if (!atomic_exchange(&executor->has_shut_down, true))
         fx__executor_let_close(executor);
 }
 
-static void shut_down(fx_executor *executor, void *unused) {
+/* ---- Shutdown. Accepted tasks may still fork into the queues below, so those refuse new tasks at
+ * once but keep their first source until the executor is idle. */
+
+void fx__executor_review_queues(fx_executor *executor) {
+    if (atomic_load(&executor->keeps_queues_open) &&
+        executor->ops->await_idle(executor, 0, false) == 0 &&
+        atomic_exchange(&executor->keeps_queues_open, false))
+        fx__walk_family((fx_walk){.head = executor, .visit = drop_first_source});
+}
+
+static void review_crew(fx_sched *sched) {
+    fx__executor_review_queues(&FX_CONTAINER_OF(sched, fx_crew, sched)->executor);
+}
+
+static void close_to_new_tasks(fx_executor *executor, const fx_viewer *unused) {
     (void)unused;
     advance(executor, FX_EXECUTOR_SHUTDOWN);
-    drop_first_source(executor);
+}
+
+static void shut_down(fx_executor *executor, void (*close)(fx_executor *, const fx_viewer *)) {
+    if (!fx__executor_keep_alive(executor))
+        return;
+    fx__walk_family((fx_walk){.head = executor, .visit = close});
+    drop_first_source(executor, NULL);
+    if (executor->has_had_children) {
+        atomic_store(&executor->keeps_queues_open, true);
+        if (executor->sched)
+            atomic_store(&executor->sched->on_lull, review_crew);
+        fx__executor_review_queues(executor);
+    }
+    fx__executor_let_end(executor);
 }
 
 int fx_executor_shutdown(fx_executor *executor) {
     int error = fx__executor_check(executor);
-    if (error || !fx__executor_keep_alive(executor))
-        return error;
-    visit_family(executor, shut_down, NULL);
-    fx__executor_let_end(executor);
-    return 0;
+    if (!error)
+        shut_down(executor, close_to_new_tasks);
+    return error;
 }
 
-/* The whole family stops before any of it is drained, since `each` may take long. */
-static void stop(fx_executor *executor, void *unused) {
+/* ---- Shutdown-now. The whole family stops before any of it is drained, since `each` may take
+ * long.
+ */
+
+static void stop(fx_executor *executor, const fx_viewer *unused) {
     (void)unused;
-    fx__executor_keep_alive(executor); /* until drain() */
+    fx__executor_keep_alive(executor);
     atomic_fetch_add(&executor->drainers, 1);
     advance(executor, FX_EXECUTOR_STOPPING);
+    atomic_fetch_add(&executor->stops, 1);
 }
 
-static void drain(fx_executor *executor, void *arg) {
-    const fx_viewer *v = arg;
+/* It answers for every stop so far, its own or not, so a second visit has none to undo. */
+static void drain(fx_executor *executor, const fx_viewer *viewer) {
+    unsigned stops = atomic_exchange(&executor->stops, 0);
     if (executor->ops->drain)
-        executor->ops->drain(executor, v->each, v->context);
+        executor->ops->drain(executor, viewer->each, viewer->context);
     fx_attachment *timers = atomic_load(&executor->timers);
     if (timers)
-        timers->ops->drain(timers, v->each, v->context);
-    atomic_fetch_sub(&executor->drainers, 1);
+        timers->ops->drain(timers, viewer->each, viewer->context);
+    atomic_fetch_sub(&executor->drainers, stops);
     fx__wake_all(&executor->changed);
     fx__relays_pass_on();
-    drop_first_source(executor);
-    fx__executor_let_end(executor);
+    drop_first_source(executor, NULL);
+    atomic_fetch_sub(&executor->users, stops); /* the walk is one more */
+}
+
+/* Children first, so that each is drained in a visit of its own, and not as its turn is dropped. */
+static void drain_family(fx_executor *head, fx_viewer viewer) {
+    fx__walk_family(
+        (fx_walk){.head = head, .visit = drain, .viewer = viewer, .children_first = true});
 }
 
 int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *context) {
@@ -163,10 +157,20 @@ int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *
     int error = fx__executor_check(executor);
     if (error || !fx__executor_keep_alive(executor))
         return error;
-    visit_family(executor, stop, NULL);
-    visit_family(executor, drain, &(fx_viewer){each, context});
+    fx__walk_family((fx_walk){.head = executor, .visit = stop});
+    drain_family(executor, (fx_viewer){each, context});
     fx__executor_let_end(executor);
     return 0;
+}
+
+/* A cleanup or a hook is about to wait for a queue that its own shutdown-now has yet to reach. */
+static void drain_ahead(fx_executor *queue) {
+    for (const fx_walk *walk = fx__waiter()->walk; walk; walk = walk->outer) {
+        if (walk->visit == drain && fx__is_within(&queue->owner, walk->head)) {
+            drain_family(queue, walk->viewer);
+            return;
+        }
+    }
 }
 
 static bool is_drained(void *executor) {
@@ -181,6 +185,8 @@ void fx__executor_await_drain(fx_executor *executor) {
                         .reason = FX_FOR_TERMINATION,
                         .object = executor});
 }
+
+/* ---- Waiting for it */
 
 int fx_executor_state(fx_executor *executor) {
     int error = fx__executor_check(executor);
@@ -201,35 +207,42 @@ static int await_termination(fx_executor *executor, int64_t timeout, bool interr
                                                   .object = executor});
 }
 
-static int check_outsider(fx_executor *executor) {
+/* Refuses a wait that could not end before the caller does. */
+static int prepare_to_wait(fx_executor *executor) {
     int error = fx__executor_check(executor);
     if (error)
         return error;
-    return fx__is_inside(executor) ? -EDEADLK : 0;
+    if (fx__is_inside(executor) || fx__is_walking_in(executor))
+        return -EDEADLK;
+    drain_ahead(executor);
+    return 0;
 }
 
 int fx_executor_await_termination(fx_executor *executor, int64_t timeout) {
-    int error = check_outsider(executor);
-    return error ? error : await_termination(executor, timeout, timeout > 0);
+    int error = prepare_to_wait(executor);
+    if (error)
+        return error;
+    /* A queue must not be kept open for the very task that waits for its end. */
+    if (timeout > 0 && atomic_load(&executor->state) == FX_EXECUTOR_SHUTDOWN &&
+        fx__is_inside(fx__executor_root(executor)))
+        shut_down(executor, close_to_new_tasks);
+    return await_termination(executor, timeout, timeout > 0);
 }
 
 int fx_executor_await_idle(fx_executor *executor, int64_t timeout) {
-    int error = check_outsider(executor);
+    int error = prepare_to_wait(executor);
     return error ? error : executor->ops->await_idle(executor, fx__deadline(timeout), timeout > 0);
 }
 
-static void abandon(fx_executor *executor, void *unused) {
-    shut_down(executor, unused);
+static void abandon(fx_executor *executor, const fx_viewer *unused) {
+    close_to_new_tasks(executor, unused);
     fx_attachment *timers = atomic_load(&executor->timers);
     if (timers)
         timers->ops->abandon(timers);
 }
 
 int fx__executor_end(fx_executor *executor) {
-    if (fx__executor_keep_alive(executor)) {
-        visit_family(executor, abandon, NULL);
-        fx__executor_let_end(executor);
-    }
+    shut_down(executor, abandon);
     int error = await_termination(executor, FX_FOREVER, true);
     if (error == -EINTR) {
         fx_executor_shutdown_now(executor, NULL, NULL);
@@ -249,7 +262,7 @@ int fx__executor_end(fx_executor *executor) {
 int fx_executor_destroy(fx_executor *executor) {
     if (!executor)
         return 0;
-    int error = check_outsider(executor);
+    int error = prepare_to_wait(executor);
     if (error)
         return error;
     if (executor->is_borrowed)

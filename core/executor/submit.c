@@ -14,6 +14,7 @@ __attribute__((noinline)) static int admit(fx_executor *executor, fx_job job, in
     if (error) {
         atomic_fetch_add(&executor->rejected, 1);
         FX_PROBE(reject, executor->owner.name, error);
+        fx__executor_review_queues(executor); /* the attempt may have made it look busy */
     }
     return error;
 }
@@ -160,10 +161,17 @@ FX_HOT int submit(fx_executor *executor, const fx_task *task, int64_t timeout, f
     return error;
 }
 
+/* The highest executor whose shutdown has covered this one; or this one. */
+static fx_executor *top_of_shutdown(fx_executor *executor) {
+    while (executor->parent && atomic_load(&executor->parent->state) != FX_EXECUTOR_RUNNING)
+        executor = executor->parent;
+    return executor;
+}
+
 bool fx__executor_lets_follow(fx_executor *executor, fx_job job) {
     fx_future *future = fx__job_future(job);
     return future && (fx__future_word(future) & FX_FOLLOWS) &&
-           fx__is_within(fx__waiter()->record.identity.pool, executor) &&
+           fx__is_within(fx__waiter()->record.identity.pool, top_of_shutdown(executor)) &&
            atomic_load(&executor->state) < FX_EXECUTOR_STOPPING;
 }
 

@@ -128,13 +128,15 @@ struct fx_sched {
     fx_wait_queue quiet;      /* woken when every job is settled */
     atomic_bool winding_down; /* only running jobs can add more */
     atomic_bool finished;     /* and none is left, so the workers may leave */
-    fx_job urgent_job;        /* the user's. It has no credit, and no worker is woken for it */
+    /* The user's, or NULL. A worker calls it after it may have made the pool quiet. */
+    _Atomic(void (*)(fx_sched *)) on_lull;
+    fx_job urgent_job; /* the user's. It has no credit, and no worker is woken for it */
     fx_sched_settings settings;
     size_t batch_limit;
     fx_worker_set *stocked;        /* the workers whose deques may hold jobs */
     _Atomic(fx_worker **) workers; /* `few`, until that is outgrown */
     fx_worker *few[FX_FEW_WORKERS];
-    fx_watcher *watcher; /* may be NULL; set before the first worker is added */
+    fx_watcher *watcher; /* may be NULL; set before any worker runs */
 
     alignas(FX_CACHE_LINE) _Atomic(int64_t) freed; /* this line: see credits.h */
     _Atomic(int64_t) counted, lent_when_counted;

@@ -85,12 +85,19 @@ static bool spin(search *s, int64_t deadline) {
     return !s->found;
 }
 
+static void tell_of_lull(fx_sched *sched) {
+    void (*on_lull)(fx_sched *) = atomic_load(&sched->on_lull);
+    if (fx__unlikely(on_lull))
+        on_lull(sched);
+}
+
 static void tidy(fx_worker *worker) {
     fx_sched *sched = worker->sched;
     fx__sched_await_producer(sched);
     fx__inbox_trim(&sched->inbox);
     fx__deque_trim(&worker->deque);
     fx__sched_announce_quiet(sched); /* a rebuild may have hidden it */
+    tell_of_lull(sched);
     fx__sched_invite_producer(sched);
 }
 
@@ -125,6 +132,7 @@ static void report_in(fx_worker *worker) {
         fx__sched_settle(sched, (int64_t)(worker->prepaid - worker->pushes));
     worker->prepaid = worker->pushes;
     worker->checkpoint = worker->turns = 0;
+    tell_of_lull(sched);
 }
 
 static void set_idle(fx_worker *worker, bool is_idle) {

@@ -319,3 +319,27 @@ MODEL(queue_parent_is_not_idle_while_a_thief_helps, 200) {
     REQUIRE(fx_executor_await_idle(pool, FX_FOREVER) == 0);
     REQUIRE(fx_executor_destroy(queue) == 0 && fx_forkjoin_destroy(forkjoin) == 0);
 }
+
+static int fork_into_queue(void *job) {
+    fx_scope *scope;
+    dawdle();
+    REQUIRE(fx_scope_open(&scope, queue, FX_SCOPE_ALL_SUCCEED, FX_FOREVER) == 0);
+    REQUIRE(fx_scope_fork_task(scope, &(fx_task){.run = errand_run, .arg = job}, NULL) == 0);
+    REQUIRE(fx_scope_join(scope, NULL) == 0);
+    fx_scope_close(scope);
+    return 0;
+}
+
+MODEL(queue_stays_open_for_its_parents_tasks_and_then_ends, 800) {
+    open_family(one_or_two(), queue_config(one_or_two(), 8));
+    fx_executor *parent = middle && model_choose(2) ? middle : pool;
+    int other = model_spawn(offer_two, errands);
+    errands[4].data = 1;
+    errands[4].accepted = true;
+    REQUIRE(fx_executor_execute(parent, fork_into_queue, &errands[4]) == 0);
+    dawdle();
+    REQUIRE(fx_executor_shutdown(parent) == 0);
+    REQUIRE(fx_executor_await_termination(parent, FX_FOREVER) == 0);
+    model_join(other);
+    close_and_check_fates();
+}

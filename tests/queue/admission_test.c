@@ -243,7 +243,7 @@ TEST(a_refused_submitter_takes_back_no_job_but_its_own) {
     atomic_int runs = 0;
     fx_item *item = fx__small_block_new(), helped;
     *item = (fx_item){.job = {(uintptr_t)count_up, &runs}};
-    assert_int_equal(fx__queue_take_credit(queue, item->job), 0);
+    assert_int_equal(fx__queue_take_credit(queue, false), 0);
     assert_true(fx__queue_post(queue, item, true));
     fx__lock(&queue->lock);
     assert_true(fx__queue_take(queue, false, &helped));

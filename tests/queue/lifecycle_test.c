@@ -180,6 +180,64 @@ static int use_queues_until_refused(void *arg) {
     }
 }
 
+typedef struct {
+    fx_executor *queue;
+    atomic_int result;
+} victim;
+
+static void destroy_victim(void *arg) {
+    victim *v = arg;
+    v->result = fx_executor_destroy(v->queue);
+}
+
+static void leave_cleanup_on(fx_executor *executor, victim *v) {
+    fx_task task = {.run = do_nothing, .arg = v, .cleanup = destroy_victim};
+    v->result = 1;
+    assert_int_equal(fx_executor_schedule_task(executor, &task, FX_SEC(3600), NULL), 0);
+}
+
+static void count_unstarted(const fx_task *task, void *count) {
+    ++*(int *)count;
+}
+
+/* One sibling is older than the queue whose task destroys it, and one is newer. */
+TEST(a_cleanup_under_shutdown_now_may_destroy_any_queue_but_its_own) {
+    fx_executor *parent = open_parent(1);
+    victim victims[4];
+    for (int i = 0; i < 4; i++)
+        victims[i].queue = make_queue(parent, queue_of(1, 16));
+    for (int i = 0; i < 4; i++)
+        leave_cleanup_on(i < 3 ? victims[1].queue : parent, &victims[i]);
+    fx_future *waiting[] = {schedule(victims[0].queue, FX_SEC(3600)),
+                            schedule(victims[2].queue, FX_SEC(3600))};
+    int shown = 0;
+    assert_int_equal(fx_executor_shutdown_now(parent, count_unstarted, &shown), 0);
+    assert_int_equal(shown, 6);
+    for (int i = 0; i < 4; i++)
+        assert_int_equal(victims[i].result, i == 1 ? -EDEADLK : 0);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(finish(waiting[i]), -ECANCELED);
+    assert_int_equal(fx_executor_destroy(victims[1].queue), 0);
+    close_parent();
+}
+
+TEST(a_queues_last_hook_may_destroy_its_siblings) {
+    for (int now = 0; now < 2; now++) {
+        fx_executor *parent = open_parent(1);
+        victim sibling = {make_queue(parent, queue_of(1, 16)), 1};
+        fx_queue_config config = queue_of(1, 16);
+        config.on_terminate = destroy_victim;
+        config.context = &sibling;
+        fx_executor *queue = make_queue(parent, config);
+        assert_int_equal(
+            now ? fx_executor_shutdown_now(parent, NULL, NULL) : fx_executor_shutdown(parent), 0);
+        assert_int_equal(fx_executor_await_termination(parent, KIT_PATIENCE), 0);
+        assert_int_equal(sibling.result, 0);
+        assert_int_equal(fx_executor_destroy(queue), 0);
+        close_parent();
+    }
+}
+
 TEST(queues_come_and_go_while_the_parent_stops) {
     for (long round = kit_rounds(100); round > 0; round--) {
         race r = {.parent = open_parent(2)};
@@ -204,6 +262,8 @@ int main(void) {
         cmocka_unit_test(timers_share_the_pools_thread_but_not_their_fate),
         cmocka_unit_test(a_due_timer_waits_its_turn_outside_the_bound),
         cmocka_unit_test(due_timers_that_are_cancelled_do_not_pile_up),
+        cmocka_unit_test(a_cleanup_under_shutdown_now_may_destroy_any_queue_but_its_own),
+        cmocka_unit_test(a_queues_last_hook_may_destroy_its_siblings),
         cmocka_unit_test(the_parents_shutdown_lets_its_queues_finish),
         cmocka_unit_test(shutdown_now_of_either_interrupts_and_shows_the_waiting_tasks),
         cmocka_unit_test(an_emptied_queue_ends_without_waiting_for_its_turn),

@@ -184,6 +184,25 @@ TEST(accepted_work_may_still_fork) {
     close_family();
 }
 
+static int fork_into_queues_after_shutdown(void *below) {
+    CHECK(fx_executor_shutdown(parent) == 0);
+    CHECK(fx_executor_execute(first, do_nothing, NULL) == -ESHUTDOWN);
+    int error = call_through_scope(first) | call_through_scope(below);
+    CHECK(fx_executor_await_termination(second, FX_FOREVER) == 0);
+    CHECK(call_through_scope(below) == 0);
+    return error;
+}
+
+TEST(a_request_in_flight_may_still_fork_into_a_bulkhead) {
+    open_family(queue_of(2, 16));
+    fx_executor *below = make_queue(first, queue_at(FX_PRIORITY_HIGH));
+    assert_int_equal(result_in(parent, fork_into_queues_after_shutdown, below), 0);
+    EVENTUALLY(fx_executor_state(parent) == FX_EXECUTOR_TERMINATED);
+    assert_int_equal(fx_executor_state(below), FX_EXECUTOR_TERMINATED);
+    assert_int_equal(fx_executor_destroy(below), 0);
+    close_family();
+}
+
 static int key;
 
 static int swap_context(void *expected) {
@@ -333,6 +352,7 @@ int main(void) {
         cmocka_unit_test(a_task_may_end_any_queue_but_those_it_is_in),
         cmocka_unit_test(a_queues_last_hook_cannot_destroy_its_fork_join_pool),
         cmocka_unit_test(accepted_work_may_still_fork),
+        cmocka_unit_test(a_request_in_flight_may_still_fork_into_a_bulkhead),
         cmocka_unit_test(a_context_goes_with_its_task_and_not_to_the_next),
     };
     return RUN_ON_EACH_PARENT(tests);

@@ -84,10 +84,12 @@ void fx__queue_retract_turn(fx_executor *above, const fx_executor *end) {
         next = above->parent;
         if (above->sched) {
             fx__sched_settle(above->sched, 1);
+            fx__executor_review_queues(above);
         } else {
             atomic_fetch_sub(&((fx_queue *)above)->announced, 1);
             if (fx__has_waiters(&above->changed))
                 fx__wake_all(&above->changed);
+            fx__executor_review_queues(above);
             fx__owner_release(&above->owner);
         }
     }
@@ -121,16 +123,29 @@ int fx__queue_admit_due(fx_executor *executor, fx_job job) {
     return error;
 }
 
-static int try_admit(fx_executor *executor, fx_job job) {
-    fx_queue *queue = (fx_queue *)executor;
+static int try_post(fx_queue *queue, fx_job job, bool even_if_closed) {
     /* First, so that nothing can fail between the credit and the post. */
     fx_item *item = new_item(queue, job);
     if (!item)
         return -ENOMEM;
-    int result = fx__queue_take_credit(queue, job);
+    int result = fx__queue_take_credit(queue, even_if_closed);
     if (fx__likely(result == 0))
         return post(queue, item, job);
     fx__small_block_free(item);
+    return result;
+}
+
+static int try_admit(fx_executor *executor, fx_job job) {
+    int result = try_post((fx_queue *)executor, job, false);
+    if (fx__likely(result != -ESHUTDOWN) || !fx__executor_lets_follow(executor, job))
+        return result;
+    /* Its own task keeps it from ending. One from above must find it still open. */
+    if (fx__is_within(fx__current->record.identity.pool, executor))
+        return try_post((fx_queue *)executor, job, true);
+    if (!fx__executor_keep_open(executor))
+        return -ESHUTDOWN;
+    result = try_post((fx_queue *)executor, job, true);
+    fx__executor_let_close(executor);
     return result;
 }
 

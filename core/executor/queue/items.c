@@ -13,11 +13,10 @@ static uint64_t read_bound(fx_queue *queue) {
     return (uint64_t)queue->capacity + freed + atomic_load(&queue->started);
 }
 
-int fx__queue_take_credit(fx_queue *queue, fx_job job) {
+int fx__queue_take_credit(fx_queue *queue, bool even_if_closed) {
     uint64_t word = atomic_load(&queue->accepted);
     do {
-        if (fx__unlikely(word & FX_QUEUE_CLOSED) &&
-            !fx__executor_lets_follow(&queue->executor, job))
+        if (fx__unlikely(word & FX_QUEUE_CLOSED) && !even_if_closed)
             return -ESHUTDOWN;
         uint64_t accepted = word & ~FX_QUEUE_CLOSED;
         if (fx__unlikely(accepted >= atomic_load(&queue->allowed))) {

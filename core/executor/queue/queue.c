@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/executor/children.h"
 #include "core/executor/room.h"
 #include "core/executor/shift.h"
 

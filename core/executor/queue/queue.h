@@ -86,7 +86,7 @@ static inline void fx__queue_wake_for_room(fx_queue *queue) {
 /* ---- The list (items.c) */
 
 /* Takes a credit. Returns 0, FX_PUSH_FULL or -ESHUTDOWN. */
-int fx__queue_take_credit(fx_queue *queue, fx_job job);
+int fx__queue_take_credit(fx_queue *queue, bool even_if_closed);
 
 /* Adds the item and takes the duty; or, without `with_duty`, adds it while another has that, after
  * which the queue may be gone. False, with nothing done, if the duty stands the other way. */

@@ -71,7 +71,14 @@ static bool leave(fx_queue *queue) {
     /* Under the lock, which is all that keeps the queue. */
     if (idle && fx__has_waiters(&executor->changed))
         fx__wake_all(&executor->changed);
+    bool reviews = fx__unlikely(atomic_load(&executor->keeps_queues_open));
+    if (reviews)
+        fx__owner_retain(&executor->owner);
     fx__unlock(&queue->lock);
+    if (reviews) {
+        fx__executor_review_queues(executor);
+        fx__owner_release(&executor->owner);
+    }
     if (ends)
         fx__executor_let_end(executor);
     if (came_late) {

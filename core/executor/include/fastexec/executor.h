@@ -188,7 +188,8 @@ FX_API int fx_executor_shutdown(fx_executor *executor);
  * and may be repeated.
  *
  * `each`, which may be NULL, is shown the waiting tasks in order. A task that a worker had just
- * claimed is not shown: it runs, already interrupted.
+ * claimed is not shown: it runs, already interrupted. `each`, and the cleanups of these tasks, must
+ * not wait for the future of one that has yet to be cancelled.
  */
 FX_API int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *context);
 
