@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Each returns a constant or reads a few words, or else ends the process.
+# Each returns a constant or touches a few words, or else ends the process.
 NO_WORK = {
     "FX_HISTOGRAM_BOUND",
     "FX_MS",
@@ -16,6 +16,7 @@ NO_WORK = {
     "FX_US",
     "fx_error_detail",
     "fx_executor_state",
+    "fx_fiber_adopt_runtime",
     "fx_forkjoin_index",
     "fx_frame_misuse",
     "fx_future_state",
