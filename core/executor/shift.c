@@ -60,14 +60,19 @@ static int help_alive(fx_executor *target, fx_future *task) {
         return 0; /* it is forked work, on another pool's thread */
     if (task && !(fx__future_word(task) & (FX_CREDITED | FX_DUE)))
         return FX_LOOK_AGAIN;
-    if (another_can_start(host) || (host == target && !task))
+    if (another_can_start(host) || (!task && target->ops->is_at_limit(target)))
         return FX_LOOK_AGAIN;
     if (!fx__has_stack_to_help())
         return -EDEADLK;
-    if (host != target)
-        return target->ops->help(target, host, task) ? FX_HELPED : FX_LOOK_AGAIN;
-    lend(target, task);
-    return FX_HELPED;
+    if (host == target && task) {
+        lend(target, task);
+        return FX_HELPED;
+    }
+    /* Its own bulkhead may be wider than what is above it, so that only the caller can make room.
+     */
+    if (host == target)
+        host = target->parent;
+    return target->ops->help(target, host, task) ? FX_HELPED : FX_LOOK_AGAIN;
 }
 
 /* Returns as fx_owner_ops.help_in_family does. */

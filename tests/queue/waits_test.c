@@ -145,6 +145,20 @@ TEST(a_wait_for_room_ends_or_is_refused) {
     close_family();
 }
 
+TEST(a_bulkhead_wider_than_its_parent_does_not_wait_for_room_for_ever) {
+    fx_queue_config config = queue_of(64, 2);
+    config.rejection = FX_REJECT_BLOCK;
+    open_family(config);
+    assert_int_equal(result_in(first, flood, first), 0);
+
+    fx_executor *narrow = make_queue(parent, queue_of(2, 2)), *wide = make_queue(narrow, config);
+    fx_future *floods[] = {submit_run(wide, flood, wide), submit_run(wide, flood, wide)};
+    assert_true(finish(floods[0]) == 0 && finish(floods[1]) == 0);
+    assert_int_equal(fx_executor_destroy(wide), 0);
+    assert_int_equal(fx_executor_destroy(narrow), 0);
+    close_family();
+}
+
 static int use_own_queue(void *unused) {
     fx_executor *queue = make_queue(parent, queue_of(1, 64));
     atomic_int runs = 0;
@@ -349,6 +363,7 @@ int main(void) {
         cmocka_unit_test(forked_work_is_inside_its_callers_queue_on_any_thread),
         cmocka_unit_test(a_bulkheads_tasks_may_wait_for_their_children),
         cmocka_unit_test(a_wait_for_room_ends_or_is_refused),
+        cmocka_unit_test(a_bulkhead_wider_than_its_parent_does_not_wait_for_room_for_ever),
         cmocka_unit_test(a_task_may_end_any_queue_but_those_it_is_in),
         cmocka_unit_test(a_queues_last_hook_cannot_destroy_its_fork_join_pool),
         cmocka_unit_test(accepted_work_may_still_fork),
