@@ -352,6 +352,18 @@ TEST(a_queues_last_hook_cannot_destroy_its_fork_join_pool) {
     assert_int_equal(fx_forkjoin_destroy(forkjoin), 0);
 }
 
+TEST(a_cleanup_under_shutdown_now_cannot_destroy_its_fork_join_pool) {
+    assert_int_equal(fx_forkjoin_create(&forkjoin, NULL), 0);
+    fx_executor *queue = make_queue(fx_forkjoin_executor(forkjoin), queue_of(1, 16));
+    fx_task task = {.run = do_nothing, .cleanup = destroy_forkjoin};
+    assert_int_equal(fx_executor_schedule_task(queue, &task, FX_SEC(3600), NULL), 0);
+    destroyed_from_hook = 0;
+    assert_int_equal(fx_executor_shutdown_now(queue, NULL, NULL), 0);
+    assert_int_equal(destroyed_from_hook, -EDEADLK);
+    assert_int_equal(fx_executor_destroy(queue), 0);
+    assert_int_equal(fx_forkjoin_destroy(forkjoin), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_for_a_later_task_of_the_same_serial_queue_is_refused),
@@ -366,6 +378,7 @@ int main(void) {
         cmocka_unit_test(a_bulkhead_wider_than_its_parent_does_not_wait_for_room_for_ever),
         cmocka_unit_test(a_task_may_end_any_queue_but_those_it_is_in),
         cmocka_unit_test(a_queues_last_hook_cannot_destroy_its_fork_join_pool),
+        cmocka_unit_test(a_cleanup_under_shutdown_now_cannot_destroy_its_fork_join_pool),
         cmocka_unit_test(accepted_work_may_still_fork),
         cmocka_unit_test(a_request_in_flight_may_still_fork_into_a_bulkhead),
         cmocka_unit_test(a_context_goes_with_its_task_and_not_to_the_next),
