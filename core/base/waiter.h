@@ -27,6 +27,7 @@ typedef struct {
     struct fx_worker *worker;      /* its worker or carrier there */
     struct fx_shift *shift;        /* if it is working for another executor than that one's */
     struct fx_walk *walk;          /* if it is passing a shutdown down to queues */
+    struct fx_handover *handover;  /* if it is keeping queues from ending, to hand them jobs */
     struct fx_listener *deferred;  /* listeners put off to bound the stack */
     struct fx_tap *due_taps;       /* interrupts that it has yet to pass on */
     unsigned relaying;             /* passes over those, nested on this stack */

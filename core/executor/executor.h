@@ -107,7 +107,7 @@ struct fx_executor {
     atomic_bool keeps_queues_open; /* from shutdown until it is idle, for its tasks to fork into */
     _Atomic(size_t) sources; /* that may add jobs: 1 until shutdown, and fx__executor_keep_open() */
     _Atomic(size_t) users;   /* that put off termination: 1 for the sources, each thread or call */
-    fx_wait_queue changed;   /* woken when a drain ends, and at termination */
+    fx_wait_queue changed;   /* woken at shutdown, when a drain ends, and at termination */
 
     LIST_HEAD(, fx_executor) children; /* under the lock: its queues that have not terminated */
     LIST_ENTRY(fx_executor) sibling;   /* under the parent's lock */
@@ -192,6 +192,29 @@ void fx__executor_let_end(fx_executor *executor);
 /* Follows anything that may have left the executor idle, with no lock held. If it is keeping its
  * queues open for its tasks, and has none left, they may now end. */
 void fx__executor_review_queues(fx_executor *executor);
+
+/* A spell in which a timer thread or a step keeps queues from ending, so as to hand them jobs. A
+ * hook that ran meanwhile could not destroy those. */
+typedef struct fx_handover {
+    fx_executor *held; /* any of their family, or NULL */
+    struct fx_put_off *put_off;
+    struct fx_handover *outer;
+} fx_handover;
+
+/* fx__executor_review_queues(), but any hand-over that the caller is in ends first. */
+void fx__executor_review_in_handover(fx_executor *executor);
+void fx__handover_catch_up(fx_handover *handover);
+
+static inline void fx__handover_begin(fx_waiter *self, fx_handover *handover, fx_executor *held) {
+    *handover = (fx_handover){.held = held, .outer = self->handover};
+    self->handover = handover;
+}
+
+static inline void fx__handover_end(fx_waiter *self, fx_handover *handover) {
+    self->handover = handover->outer;
+    if (fx__unlikely(handover->put_off))
+        fx__handover_catch_up(handover);
+}
 
 /* Waits until no shutdown-now is emptying the queue. */
 void fx__executor_await_drain(fx_executor *executor);

@@ -9,9 +9,12 @@
 #include "core/executor/children.h"
 #include "core/executor/crew.h"
 #include "core/executor/shift.h"
+#include "core/task/help.h"
 #include "core/task/relay.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 bool fx__executor_keep_open(fx_executor *executor) {
     return fx__add_unless_zero(&executor->sources);
@@ -69,6 +72,8 @@ static void advance(fx_executor *executor, int state) {
         executor->ops->interrupt(executor);
     fx_attachment *timers = atomic_load(&executor->timers);
     fx__unlock(&executor->lock);
+    if (before == FX_EXECUTOR_RUNNING && fx__has_waiters(&executor->changed))
+        fx__wake_all(&executor->changed);
     if (timers)
         timers->ops->shutdown(timers, state == FX_EXECUTOR_STOPPING);
 }
@@ -82,15 +87,60 @@ static void drop_first_source(fx_executor *executor, const fx_viewer *unused) {
 /* ---- Shutdown. Accepted tasks may still fork into the queues below, so those refuse new tasks at
  * once but keep their first source until the executor is idle. */
 
+typedef struct fx_put_off {
+    fx_executor *executor; /* a reference */
+    struct fx_put_off *next;
+} put_off;
+
+static bool puts_off(fx_executor *executor) {
+    fx_handover *handover = fx__waiter()->handover;
+    if (!handover || !handover->held ||
+        fx__executor_root(handover->held) != fx__executor_root(executor))
+        return false;
+    put_off *note = malloc(sizeof *note);
+    if (!note)
+        return false;
+    fx__owner_retain(&executor->owner);
+    *note = (put_off){executor, handover->put_off};
+    handover->put_off = note;
+    return true;
+}
+
+static void let_queues_end(fx_executor *executor) {
+    fx__walk_family((fx_walk){.head = executor, .visit = drop_first_source});
+}
+
+/* True for the one caller that is to let them end. */
+static bool stops_keeping_queues_open(fx_executor *executor) {
+    return atomic_load(&executor->keeps_queues_open) &&
+           executor->ops->await_idle(executor, 0, false) == 0 &&
+           atomic_exchange(&executor->keeps_queues_open, false);
+}
+
 void fx__executor_review_queues(fx_executor *executor) {
-    if (atomic_load(&executor->keeps_queues_open) &&
-        executor->ops->await_idle(executor, 0, false) == 0 &&
-        atomic_exchange(&executor->keeps_queues_open, false))
-        fx__walk_family((fx_walk){.head = executor, .visit = drop_first_source});
+    if (stops_keeping_queues_open(executor))
+        let_queues_end(executor);
+}
+
+void fx__executor_review_in_handover(fx_executor *executor) {
+    if (stops_keeping_queues_open(executor) && !puts_off(executor))
+        let_queues_end(executor);
+}
+
+void fx__handover_catch_up(fx_handover *handover) {
+    for (put_off *note; (note = handover->put_off); free(note)) {
+        handover->put_off = note->next;
+        if (!puts_off(note->executor))
+            let_queues_end(note->executor);
+        fx__owner_release(&note->executor->owner);
+    }
 }
 
 static void review_crew(fx_sched *sched) {
-    fx__executor_review_queues(&FX_CONTAINER_OF(sched, fx_crew, sched)->executor);
+    fx_executor *executor = &FX_CONTAINER_OF(sched, fx_crew, sched)->executor;
+    fx__executor_review_queues(executor);
+    if (!atomic_load(&executor->keeps_queues_open))
+        atomic_store(&sched->on_lull, NULL);
 }
 
 static void close_to_new_tasks(fx_executor *executor, const fx_viewer *unused) {
@@ -164,13 +214,14 @@ int fx_executor_shutdown_now(fx_executor *executor, fx_unstarted_fn each, void *
 }
 
 /* A cleanup or a hook is about to wait for a queue that its own shutdown-now has yet to reach. */
-static void drain_ahead(fx_executor *queue) {
+static bool drain_ahead(fx_executor *queue) {
     for (const fx_walk *walk = fx__waiter()->walk; walk; walk = walk->outer) {
         if (walk->visit == drain && fx__is_within(&queue->owner, walk->head)) {
             drain_family(queue, walk->viewer);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 static bool is_drained(void *executor) {
@@ -197,14 +248,36 @@ static bool has_terminated(void *executor) {
     return atomic_load(&((fx_executor *)executor)->state) == FX_EXECUTOR_TERMINATED;
 }
 
-static int await_termination(fx_executor *executor, int64_t timeout, bool interruptible) {
-    return fx__executor_wait(executor, &(fx_wait){.ready = has_terminated,
+static bool is_shut_down(void *executor) {
+    return atomic_load(&((fx_executor *)executor)->state) != FX_EXECUTOR_RUNNING;
+}
+
+static int await_state(fx_executor *executor, bool (*is_reached)(void *), int64_t deadline,
+                       bool interruptible) {
+    return fx__executor_wait(executor, &(fx_wait){.ready = is_reached,
                                                   .arg = executor,
                                                   .queue = &executor->changed,
-                                                  .deadline = fx__deadline(timeout),
+                                                  .deadline = deadline,
                                                   .interruptible = interruptible,
                                                   .reason = FX_FOR_TERMINATION,
                                                   .object = executor});
+}
+
+static int await_termination(fx_executor *executor, int64_t deadline, bool interruptible) {
+    return await_state(executor, has_terminated, deadline, interruptible);
+}
+
+/* A job that was being admitted may arrive after a drain, and no worker takes a turn until the
+ * caller's shutdown-now is over. So a wait from inside that drains again at intervals. */
+static int await_draining(fx_executor *executor, int (*await)(fx_executor *, int64_t, bool),
+                          int64_t deadline, bool interruptible) {
+    for (int64_t began = 0; drain_ahead(executor);) {
+        int64_t look_at = fx__deadline(fx__help_pause(&began));
+        int error = await(executor, MIN(look_at, deadline), interruptible);
+        if (error != -ETIMEDOUT || deadline <= look_at)
+            return error;
+    }
+    return await(executor, deadline, interruptible);
 }
 
 /* Refuses a wait that could not end before the caller does. */
@@ -212,26 +285,30 @@ static int prepare_to_wait(fx_executor *executor) {
     int error = fx__executor_check(executor);
     if (error)
         return error;
-    if (fx__is_inside(executor) || fx__is_walking_in(executor))
-        return -EDEADLK;
-    drain_ahead(executor);
-    return 0;
+    return fx__is_inside(executor) || fx__is_walking_in(executor) ? -EDEADLK : 0;
 }
 
 int fx_executor_await_termination(fx_executor *executor, int64_t timeout) {
     int error = prepare_to_wait(executor);
     if (error)
         return error;
-    /* A queue must not be kept open for the very task that waits for its end. */
-    if (timeout > 0 && atomic_load(&executor->state) == FX_EXECUTOR_SHUTDOWN &&
-        fx__is_inside(fx__executor_root(executor)))
-        shut_down(executor, close_to_new_tasks);
-    return await_termination(executor, timeout, timeout > 0);
+    int64_t deadline = fx__deadline(timeout);
+    /* A queue must not be kept open for the very task, or shutdown, that waits for its end. */
+    fx_executor *root = fx__executor_root(executor);
+    if (timeout > 0 && (fx__is_inside(root) || fx__is_walking_in(root))) {
+        if ((error = await_state(executor, is_shut_down, deadline, true)))
+            return error;
+        if (atomic_load(&executor->state) == FX_EXECUTOR_SHUTDOWN)
+            shut_down(executor, close_to_new_tasks);
+    }
+    return await_draining(executor, await_termination, deadline, timeout > 0);
 }
 
 int fx_executor_await_idle(fx_executor *executor, int64_t timeout) {
     int error = prepare_to_wait(executor);
-    return error ? error : executor->ops->await_idle(executor, fx__deadline(timeout), timeout > 0);
+    return error ? error
+                 : await_draining(executor, executor->ops->await_idle, fx__deadline(timeout),
+                                  timeout > 0);
 }
 
 static void abandon(fx_executor *executor, const fx_viewer *unused) {
@@ -243,10 +320,10 @@ static void abandon(fx_executor *executor, const fx_viewer *unused) {
 
 int fx__executor_end(fx_executor *executor) {
     shut_down(executor, abandon);
-    int error = await_termination(executor, FX_FOREVER, true);
+    int error = await_draining(executor, await_termination, FX_FOREVER, true);
     if (error == -EINTR) {
         fx_executor_shutdown_now(executor, NULL, NULL);
-        error = await_termination(executor, FX_FOREVER, false);
+        error = await_draining(executor, await_termination, FX_FOREVER, false);
     }
     if (error)
         return error;

@@ -93,8 +93,10 @@ static int apply(fx_executor *executor, const fx_room *room, fx_job job, int pol
 static int ask_handler(fx_executor *executor, fx_job job) {
     fx_task task = fx__job_task(job);
     int answer = executor->on_reject(executor, &task, executor->settings.context);
-    if (answer == 0)
+    if (answer == 0) {
+        fx__executor_review_queues(executor); /* the attempt may have made it look busy */
         discard(executor, job);
+    }
     return answer;
 }
 

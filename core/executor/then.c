@@ -92,10 +92,13 @@ static int submit(errand *e, fx_future **run) {
         .call = run_as_task, .arg = e, .cleanup = let_go, .name = e->step.stage.future.task.name};
     fx_waiter *self = fx__waiter();
     fx_beneath beneath;
+    fx_handover handover;
+    fx__handover_begin(self, &handover, executor);
     fx__body_begin(self, &beneath, &e->step.stage.future);
     int error = fx__executor_follow(executor, &task, FX_BY_POLICY, run);
     fx__record_leave(self, &beneath);
     fx__executor_let_end(executor);
+    fx__handover_end(self, &handover);
     return error;
 }
 

@@ -128,7 +128,8 @@ struct fx_sched {
     fx_wait_queue quiet;      /* woken when every job is settled */
     atomic_bool winding_down; /* only running jobs can add more */
     atomic_bool finished;     /* and none is left, so the workers may leave */
-    /* The user's, or NULL. A worker calls it after it may have made the pool quiet. */
+    /* The user's, or NULL. A worker calls it after it may have made the pool quiet, and does not
+     * sleep in a quiet pool until this has been cleared. */
     _Atomic(void (*)(fx_sched *)) on_lull;
     fx_job urgent_job; /* the user's. It has no credit, and no worker is woken for it */
     fx_sched_settings settings;

@@ -91,13 +91,18 @@ static void tell_of_lull(fx_sched *sched) {
         on_lull(sched);
 }
 
+/* on_lull may block, and producers rely on a searcher. So the search ends, and the next calls it.
+ */
+static bool has_lull_to_tell(fx_sched *sched) {
+    return fx__unlikely(atomic_load(&sched->on_lull) != NULL) && fx__sched_is_quiet(sched);
+}
+
 static void tidy(fx_worker *worker) {
     fx_sched *sched = worker->sched;
     fx__sched_await_producer(sched);
     fx__inbox_trim(&sched->inbox);
     fx__deque_trim(&worker->deque);
     fx__sched_announce_quiet(sched); /* a rebuild may have hidden it */
-    tell_of_lull(sched);
     fx__sched_invite_producer(sched);
 }
 
@@ -157,6 +162,8 @@ bool fx__worker_search(fx_worker *worker, fx_job *job) {
         }
         if (spin(&s, deadline)) {
             tidy(worker);
+            if (has_lull_to_tell(sched))
+                break;
             sleep_once(worker, deadline);
         }
         if (s.found)

@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/no_cancel.h"
 #include "core/base/waiter.h"
+#include "core/executor/executor.h"
 
 #include <fastexec/pinning.h>
 
@@ -85,6 +86,8 @@ static int64_t collect(fx_alarm_clock *clock, int64_t now) {
 static int64_t ring_due(fx_alarm_clock *clock, int64_t now) {
     fx_deadline_node *unfinished = NULL;
     fx_deadline_node **end = &unfinished;
+    fx_handover handover;
+    fx__handover_begin(fx__current, &handover, fx__executor_of(clock->owner));
     fx__lock(&clock->ringing);
     int64_t next = collect(clock, now);
     for (fx_deadline_node *node; (node = fx__deadline_pop(&clock->due, now));) {
@@ -101,6 +104,7 @@ static int64_t ring_due(fx_alarm_clock *clock, int64_t now) {
         alarm->node.next = NULL;
         alarm->ops->finish(alarm);
     }
+    fx__handover_end(fx__current, &handover);
     return next;
 }
 

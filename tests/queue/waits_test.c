@@ -1,5 +1,6 @@
 /* Waits from inside a family of executors. Each pool has one thread, so none may rely on another.
  */
+#include "core/executor/executor.h"
 #include "tests/support/queue_kit.h"
 
 static fx_executor *parent, *first, *second;
@@ -217,6 +218,40 @@ TEST(a_request_in_flight_may_still_fork_into_a_bulkhead) {
     close_family();
 }
 
+static int await_termination_of(void *executor) {
+    return fx_executor_await_termination(executor, KIT_PATIENCE);
+}
+
+TEST(a_queue_is_not_kept_open_for_a_task_that_already_awaits_its_end) {
+    open_family(queue_of(1, 16));
+    fx_future *waiter = submit_run(parent, await_termination_of, first);
+    EVENTUALLY(fx__has_waiters(&first->changed));
+    assert_int_equal(fx_executor_shutdown(parent), 0);
+    assert_int_equal(get(waiter), 0);
+    close_family();
+}
+
+static int awaited_from_cleanup;
+
+static void await_first(void *unused) {
+    awaited_from_cleanup = await_termination_of(first);
+}
+
+/* A shutdown reaches the newer queue first. */
+TEST(a_queue_is_not_kept_open_for_a_cleanup_that_awaits_its_end) {
+    parent = open_parent(1);
+    fx_queue_config config = queue_of(1, 16);
+    config.delayed_after_shutdown = false;
+    second = make_queue(parent, config);
+    first = make_queue(parent, config);
+    fx_task task = {.run = do_nothing, .cleanup = await_first};
+    assert_int_equal(fx_executor_schedule_task(second, &task, FX_SEC(3600), NULL), 0);
+    awaited_from_cleanup = 1;
+    assert_int_equal(fx_executor_shutdown(parent), 0);
+    assert_int_equal(awaited_from_cleanup, 0);
+    close_family();
+}
+
 static int key;
 
 static int swap_context(void *expected) {
@@ -381,6 +416,8 @@ int main(void) {
         cmocka_unit_test(a_cleanup_under_shutdown_now_cannot_destroy_its_fork_join_pool),
         cmocka_unit_test(accepted_work_may_still_fork),
         cmocka_unit_test(a_request_in_flight_may_still_fork_into_a_bulkhead),
+        cmocka_unit_test(a_queue_is_not_kept_open_for_a_task_that_already_awaits_its_end),
+        cmocka_unit_test(a_queue_is_not_kept_open_for_a_cleanup_that_awaits_its_end),
         cmocka_unit_test(a_context_goes_with_its_task_and_not_to_the_next),
     };
     return RUN_ON_EACH_PARENT(tests);

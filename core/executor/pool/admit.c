@@ -84,6 +84,6 @@ int fx__pool_admit_due(fx_executor *executor, fx_job job) {
     result = admit_due_locked(pool, job);
     fx__unlock(&executor->lock);
     if (result)
-        fx__executor_review_queues(executor); /* the attempt may have made it look busy */
+        fx__executor_review_in_handover(executor); /* the attempt may have made it look busy */
     return result;
 }

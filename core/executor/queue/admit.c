@@ -84,12 +84,12 @@ void fx__queue_retract_turn(fx_executor *above, const fx_executor *end) {
         next = above->parent;
         if (above->sched) {
             fx__sched_settle(above->sched, 1);
-            fx__executor_review_queues(above);
+            fx__executor_review_in_handover(above);
         } else {
             atomic_fetch_sub(&((fx_queue *)above)->announced, 1);
             if (fx__has_waiters(&above->changed))
                 fx__wake_all(&above->changed);
-            fx__executor_review_queues(above);
+            fx__executor_review_in_handover(above);
             fx__owner_release(&above->owner);
         }
     }
