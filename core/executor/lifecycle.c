@@ -169,9 +169,7 @@ int fx_executor_shutdown(fx_executor *executor) {
     return error;
 }
 
-/* ---- Shutdown-now. The whole family stops before any of it is drained, since `each` may take
- * long.
- */
+/* ---- Shutdown-now. The whole family stops before any is drained, as `each` may take long. */
 
 static void stop(fx_executor *executor, const fx_viewer *unused) {
     (void)unused;

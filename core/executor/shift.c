@@ -68,8 +68,7 @@ static int help_alive(fx_executor *target, fx_future *task) {
         lend(target, task);
         return FX_HELPED;
     }
-    /* Its own bulkhead may be wider than what is above it, so that only the caller can make room.
-     */
+    /* Its own bulkhead may be wider than what is above it, so only the caller can make room. */
     if (host == target)
         host = target->parent;
     return target->ops->help(target, host, task) ? FX_HELPED : FX_LOOK_AGAIN;

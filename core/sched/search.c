@@ -91,8 +91,7 @@ static void tell_of_lull(fx_sched *sched) {
         on_lull(sched);
 }
 
-/* on_lull may block, and producers rely on a searcher. So the search ends, and the next calls it.
- */
+/* on_lull may block, and producers rely on a searcher. So we leave it to the next search. */
 static bool has_lull_to_tell(fx_sched *sched) {
     return fx__unlikely(atomic_load(&sched->on_lull) != NULL) && fx__sched_is_quiet(sched);
 }

@@ -34,8 +34,7 @@ static void step_out(fx_queue *queue) {
     fx__queue_unlock(queue);
 }
 
-/* Enters each queue from below `above` down to `target`, passing whatever waits in those between.
- */
+/* Enters each queue from below `above` down to `target`, passing what waits in those between. */
 static bool help_below(const fx_executor *above, fx_executor *target, fx_future *task) {
     fx_executor *next = target;
     while (next->parent != above)
