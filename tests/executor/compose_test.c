@@ -178,6 +178,8 @@ TEST(a_long_loop_takes_flat_memory_and_a_cancel_stops_it) {
 
         loop cut = {.executor = executor, .rounds = 1000000000, .cancel_at = 1000000000 - 500};
         assert_int_equal(run_loop(&cut), -ECANCELED);
+        if (pooled) /* a later round may have begun, and a shutdown would refuse its task */
+            assert_int_equal(fx_executor_await_idle(executor, KIT_PATIENCE), 0);
         fx_executor_destroy(executor);
         assert_true(pooled ? cut.rounds > 0 : cut.rounds == cut.cancel_at);
     }
