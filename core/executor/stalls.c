@@ -130,7 +130,7 @@ static void *watch(void *arg) {
     return NULL;
 }
 
-int fx__stalls_start(fx_executor *crew, fx_stall_hook hook, int64_t threshold) {
+int fx__stalls_init(fx_executor *crew, fx_stall_hook hook, int64_t threshold) {
     if (!hook)
         return 0;
     if (threshold < LEAST_THRESHOLD)
@@ -142,6 +142,13 @@ int fx__stalls_start(fx_executor *crew, fx_stall_hook hook, int64_t threshold) {
     stalls->hook = hook;
     stalls->threshold = threshold;
     crew->sched->watcher = &stalls->watcher;
+    return 0;
+}
+
+int fx__stalls_start(fx_executor *crew) {
+    fx_stalls *stalls = stalls_of((fx_crew *)crew);
+    if (!stalls)
+        return 0;
     return fx__thread_start(((fx_crew *)crew)->launcher, FX_TIMER_THREAD, &stalls->thread, watch,
                             crew);
 }

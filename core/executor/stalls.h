@@ -4,9 +4,12 @@
 
 #include <fastexec/executor.h>
 
-/* The last step in making a crew, before it has workers. Without a hook it starts nothing. Returns
+/* Before the first worker is added. Does nothing without a hook. Returns 0, -EINVAL or -ENOMEM. */
+int fx__stalls_init(fx_executor *crew, fx_stall_hook hook, int64_t threshold);
+
+/* The last step in making a crew, before any worker runs. Without a hook it starts nothing. Returns
  * 0 or -errno, with the cause in fx_error_detail(). */
-int fx__stalls_start(fx_executor *crew, fx_stall_hook hook, int64_t threshold);
+int fx__stalls_start(fx_executor *crew);
 
 /* After termination. Joins the thread, if there is one. */
 void fx__stalls_stop(fx_executor *crew);

@@ -85,20 +85,6 @@ static int add_carriers(fiber_executor *fibers, unsigned count, size_t stack_siz
     return 0;
 }
 
-/* The carriers are older than the watcher, so they have to be told of it. The stall thread does not
- * read these two fields. */
-static int watch_carriers(fx_executor *executor, fx_stall_hook hook, int64_t threshold) {
-    int error = fx__stalls_start(executor, hook, threshold);
-    if (error || !hook)
-        return error;
-    for (unsigned i = 0; i < fx__worker_count(executor->sched); i++) {
-        fx_worker *worker = fx__worker_at(executor->sched, i);
-        worker->timesheet.watcher = executor->sched->watcher;
-        worker->turn.shows_names = true;
-    }
-    return 0;
-}
-
 static int start_carriers(fiber_executor *fibers, unsigned count) {
     fx_executor *executor = &fibers->crew.executor;
     for (; fibers->started < count; fibers->started++) {
@@ -183,9 +169,11 @@ static int set_up(fiber_executor *fibers, const fx_fiber_config *config) {
     if (!error)
         error = fx__crew_init(&fibers->crew, &threads, sched);
     if (!error)
+        error = fx__stalls_init(executor, config->on_stall, config->stall_threshold);
+    if (!error)
         error = add_carriers(fibers, carriers, config->stack_size);
     if (!error)
-        error = watch_carriers(executor, config->on_stall, config->stall_threshold);
+        error = fx__stalls_start(executor);
     if (error) {
         fx__owner_release(&executor->owner);
         return error;

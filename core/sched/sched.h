@@ -137,7 +137,7 @@ struct fx_sched {
     fx_worker_set *stocked;        /* the workers whose deques may hold jobs */
     _Atomic(fx_worker **) workers; /* `few`, until that is outgrown */
     fx_worker *few[FX_FEW_WORKERS];
-    fx_watcher *watcher; /* may be NULL; set before any worker runs */
+    fx_watcher *watcher; /* may be NULL; set before the first worker is added */
 
     alignas(FX_CACHE_LINE) _Atomic(int64_t) freed; /* this line: see credits.h */
     _Atomic(int64_t) counted, lent_when_counted;

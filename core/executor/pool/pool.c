@@ -130,7 +130,9 @@ int fx__pool_create(fx_executor **executor, const fx_executor_config *config,
     pool->kind = kind;
     int error = init_pool(pool, config, context, whole_process);
     if (!error)
-        error = fx__stalls_start(&pool->crew.executor, config->on_stall, config->stall_threshold);
+        error = fx__stalls_init(&pool->crew.executor, config->on_stall, config->stall_threshold);
+    if (!error)
+        error = fx__stalls_start(&pool->crew.executor);
     if (error) {
         fx__owner_release(&pool->crew.executor.owner);
         return error;
