@@ -5,7 +5,6 @@
 #include "core/base/memory.h"
 #include "core/executor/children.h"
 #include "core/executor/pool/pool.h"
-#include "core/executor/shift.h"
 #include "forkjoin/place.h"
 #include "forkjoin/worker.h"
 
@@ -143,7 +142,7 @@ int fx_forkjoin_destroy(fx_forkjoin *pool) {
     for (const fx_place *place = fx__innermost_place(); place; place = place->outer)
         if (fx__thread_owner(place->pool) == pool)
             return -EDEADLK;
-    if (fx__is_inside(pool->executor) || fx__is_walking_in(pool->executor))
+    if (fx__holds_up(pool->executor))
         return -EDEADLK;
     end_pool(pool);
     return 0;

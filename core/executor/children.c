@@ -77,10 +77,10 @@ void fx__walk_family(fx_walk walk) {
     self->walk = walk.outer;
 }
 
-bool fx__is_walking_in(const fx_executor *executor) {
+bool fx__holds_up(const fx_executor *executor) {
     for (const fx_walk *walk = fx__waiter()->walk; walk; walk = walk->outer)
         if (atomic_load(&walk->at->state) != FX_EXECUTOR_TERMINATED &&
             fx__is_within(&walk->at->owner, executor))
             return true;
-    return false;
+    return fx__is_inside(executor);
 }

@@ -21,8 +21,9 @@ typedef struct fx_walk {
  * down before the walk comes to its children, so that it gains no more. */
 void fx__walk_family(fx_walk walk);
 
-/* Whether the caller is in a visit to the executor, or to a queue below it. */
-bool fx__is_walking_in(const fx_executor *executor);
+/* Whether the executor cannot terminate before the caller returns: that is inside it, or in a visit
+ * to it or to a queue below it. */
+bool fx__holds_up(const fx_executor *executor);
 
 /* Under the parent's lock. Makes a new queue its child. Returns 0 or -ESHUTDOWN. */
 int fx__executor_adopt(fx_executor *parent, fx_executor *child);

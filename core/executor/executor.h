@@ -193,28 +193,11 @@ void fx__executor_let_end(fx_executor *executor);
  * queues open for its tasks, and has none left, they may now end. */
 void fx__executor_review_queues(fx_executor *executor);
 
-/* A spell in which a timer thread or a step keeps queues from ending, so as to hand them jobs. A
- * hook that ran meanwhile could not destroy those. */
-typedef struct fx_handover {
-    fx_executor *held; /* any of their family, or NULL */
-    struct fx_put_off *put_off;
-    struct fx_handover *outer;
-} fx_handover;
-
-/* fx__executor_review_queues(), but any hand-over that the caller is in ends first. */
+/* fx__executor_review_queues(), but any fx_handover that the caller is in ends first. */
 void fx__executor_review_in_handover(fx_executor *executor);
-void fx__handover_catch_up(fx_handover *handover);
 
-static inline void fx__handover_begin(fx_waiter *self, fx_handover *handover, fx_executor *held) {
-    *handover = (fx_handover){.held = held, .outer = self->handover};
-    self->handover = handover;
-}
-
-static inline void fx__handover_end(fx_waiter *self, fx_handover *handover) {
-    self->handover = handover->outer;
-    if (fx__unlikely(handover->put_off))
-        fx__handover_catch_up(handover);
-}
+/* What a review does once the executor is idle. It may run their last hooks. */
+void fx__executor_let_queues_end(fx_executor *executor);
 
 /* Waits until no shutdown-now is emptying the queue. */
 void fx__executor_await_drain(fx_executor *executor);

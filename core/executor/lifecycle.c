@@ -8,12 +8,12 @@
 #include "core/base/unwind.h"
 #include "core/executor/children.h"
 #include "core/executor/crew.h"
+#include "core/executor/handover.h"
 #include "core/executor/shift.h"
 #include "core/task/help.h"
 #include "core/task/relay.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 bool fx__executor_keep_open(fx_executor *executor) {
@@ -87,26 +87,7 @@ static void drop_first_source(fx_executor *executor, const fx_viewer *unused) {
 /* ---- Shutdown. Accepted tasks may still fork into the queues below, so those refuse new tasks at
  * once but keep their first source until the executor is idle. */
 
-typedef struct fx_put_off {
-    fx_executor *executor; /* a reference */
-    struct fx_put_off *next;
-} put_off;
-
-static bool puts_off(fx_executor *executor) {
-    fx_handover *handover = fx__waiter()->handover;
-    if (!handover || !handover->held ||
-        fx__executor_root(handover->held) != fx__executor_root(executor))
-        return false;
-    put_off *note = malloc(sizeof *note);
-    if (!note)
-        return false;
-    fx__owner_retain(&executor->owner);
-    *note = (put_off){executor, handover->put_off};
-    handover->put_off = note;
-    return true;
-}
-
-static void let_queues_end(fx_executor *executor) {
+void fx__executor_let_queues_end(fx_executor *executor) {
     fx__walk_family((fx_walk){.head = executor, .visit = drop_first_source});
 }
 
@@ -119,21 +100,12 @@ static bool stops_keeping_queues_open(fx_executor *executor) {
 
 void fx__executor_review_queues(fx_executor *executor) {
     if (stops_keeping_queues_open(executor))
-        let_queues_end(executor);
+        fx__executor_let_queues_end(executor);
 }
 
 void fx__executor_review_in_handover(fx_executor *executor) {
-    if (stops_keeping_queues_open(executor) && !puts_off(executor))
-        let_queues_end(executor);
-}
-
-void fx__handover_catch_up(fx_handover *handover) {
-    for (put_off *note; (note = handover->put_off); free(note)) {
-        handover->put_off = note->next;
-        if (!puts_off(note->executor))
-            let_queues_end(note->executor);
-        fx__owner_release(&note->executor->owner);
-    }
+    if (stops_keeping_queues_open(executor) && !fx__handover_puts_off(executor))
+        fx__executor_let_queues_end(executor);
 }
 
 static void review_crew(fx_sched *sched) {
@@ -279,21 +251,20 @@ static int await_draining(fx_executor *executor, int (*await)(fx_executor *, int
 }
 
 /* Refuses a wait that could not end before the caller does. */
-static int prepare_to_wait(fx_executor *executor) {
+static int check_outsider(fx_executor *executor) {
     int error = fx__executor_check(executor);
     if (error)
         return error;
-    return fx__is_inside(executor) || fx__is_walking_in(executor) ? -EDEADLK : 0;
+    return fx__holds_up(executor) ? -EDEADLK : 0;
 }
 
 int fx_executor_await_termination(fx_executor *executor, int64_t timeout) {
-    int error = prepare_to_wait(executor);
+    int error = check_outsider(executor);
     if (error)
         return error;
     int64_t deadline = fx__deadline(timeout);
     /* A queue must not be kept open for the very task, or shutdown, that waits for its end. */
-    fx_executor *root = fx__executor_root(executor);
-    if (timeout > 0 && (fx__is_inside(root) || fx__is_walking_in(root))) {
+    if (timeout > 0 && fx__holds_up(fx__executor_root(executor))) {
         if ((error = await_state(executor, is_shut_down, deadline, true)))
             return error;
         if (atomic_load(&executor->state) == FX_EXECUTOR_SHUTDOWN)
@@ -303,7 +274,7 @@ int fx_executor_await_termination(fx_executor *executor, int64_t timeout) {
 }
 
 int fx_executor_await_idle(fx_executor *executor, int64_t timeout) {
-    int error = prepare_to_wait(executor);
+    int error = check_outsider(executor);
     return error ? error
                  : await_draining(executor, executor->ops->await_idle, fx__deadline(timeout),
                                   timeout > 0);
@@ -337,7 +308,7 @@ int fx__executor_end(fx_executor *executor) {
 int fx_executor_destroy(fx_executor *executor) {
     if (!executor)
         return 0;
-    int error = prepare_to_wait(executor);
+    int error = check_outsider(executor);
     if (error)
         return error;
     if (executor->is_borrowed)

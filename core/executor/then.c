@@ -1,6 +1,7 @@
 #include "core/base/container.h"
 #include "core/base/error.h"
 #include "core/executor/executor.h"
+#include "core/executor/handover.h"
 #include "core/task/stage.h"
 
 #include <fastexec/then.h>

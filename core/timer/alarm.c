@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/no_cancel.h"
 #include "core/base/waiter.h"
-#include "core/executor/executor.h"
+#include "core/executor/handover.h"
 
 #include <fastexec/pinning.h>
 
