@@ -85,10 +85,6 @@ MODEL(batch_hides_nothing_from_shutdown_now, 3000) {
         REQUIRE(model_tallied(&batch[i].ran) + model_tallied(&batch[i].unstarted) == 1);
 }
 
-static int do_nothing(void *unused) {
-    return 0;
-}
-
 MODEL(batch_against_discard_oldest_keeps_the_counts, 3000) {
     static model_tally full;
     batch[0].gate = &full;

@@ -35,10 +35,6 @@ static int add_link(void *cell) {
     return 0;
 }
 
-static int do_nothing(void *unused) {
-    return 0;
-}
-
 /* Adds the next link in a frame, which it may leave to a thief, or else in the backlog. */
 static int run_link(void *cell) {
     int index = (int)((int *)cell - cells), next = index + 1;

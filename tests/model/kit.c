@@ -56,6 +56,13 @@ int errand_submit(fx_executor *executor, errand *job, fx_future **future) {
     return error;
 }
 
+int do_nothing(void *unused) {
+    return 0;
+}
+
+void ignore_failure(const fx_failure *failure, void *unused) {
+}
+
 void choose_spinning(void) {
     atomic_store(&fx__spin_limit, model_choose(8) ? 0 : 1);
 }

@@ -31,6 +31,9 @@ fx_task errand_task(errand *job);
 int errand_execute(fx_executor *executor, errand *job);
 int errand_submit(fx_executor *executor, errand *job, fx_future **future);
 
+int do_nothing(void *unused);
+void ignore_failure(const fx_failure *failure, void *unused);
+
 /* Mostly turns spinning off, as it only lengthens a run. */
 void choose_spinning(void);
 

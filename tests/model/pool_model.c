@@ -126,10 +126,6 @@ MODEL(pool_bound_is_exact, 4000) {
     destroy_and_check_fates();
 }
 
-static int do_nothing(void *unused) {
-    return 0;
-}
-
 static void open_gate_after_doze(void *unused) {
     fx_sleep(FX_MS(1));
     dawdle();

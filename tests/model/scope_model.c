@@ -6,9 +6,6 @@
 static fx_executor *pool;
 static fx_scope *scope;
 
-static void ignore_failure(const fx_failure *failure, void *context) {
-}
-
 static void create_pool(void) {
     fx_executor_config config = pool_config(2, 2, 1 + 3 * model_choose(2));
     config.rejection = model_choose(2) ? FX_REJECT_ABORT : FX_REJECT_CALLER_RUNS;
